@@ -1,0 +1,1 @@
+"""Statistics to a distance: reductions, kernel densities and divergences. Nothing here knows of galaxies."""

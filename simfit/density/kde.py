@@ -1,0 +1,61 @@
+"""Binned kernel density estimates, on a regular grid or on nodes that follow a sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree, distance
+from sklearn.cluster import KMeans
+
+
+@dataclass(frozen=True)
+class KernelDensity:
+    """Points are counted at their nearest node, and each node's count is shared out by a Gaussian.
+
+    Binning makes the estimate linear in the counts, so a weighted sample costs no more than a plain one.
+
+    Attributes
+    ----------
+    nodes
+        Shape (nodes, dimensions).
+    bandwidth
+        The Gaussian's sigma.
+    """
+
+    nodes: NDArray
+    bandwidth: float
+
+    @classmethod
+    def on_grid(cls, axes: list[NDArray], bandwidth: float) -> Self:
+        return cls(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)), bandwidth)
+
+    @classmethod
+    def following(cls, points: NDArray, nodes: int, spacings: float) -> Self:
+        """Place nodes by k-means, which wastes none on empty space however many dimensions there are.
+
+        The bandwidth is ``spacings`` times the median distance between neighbouring nodes.
+        """
+        nodes = min(nodes, len(np.unique(points, axis=0)))
+        centres = KMeans(nodes, n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_
+        return cls(centres, spacings * float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1])))
+
+    @cached_property
+    def _kernel(self) -> NDArray:
+        weights = np.exp(-0.5 * distance.cdist(self.nodes, self.nodes, "sqeuclidean") / self.bandwidth**2)
+        weights[weights < 1e-30] = 0.0  # subnormal numbers would slow every product
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    def nearest(self, points: NDArray) -> NDArray:
+        """Each point's node."""
+        return KDTree(self.nodes).query(points)[1]
+
+    def smooth(self, counts: NDArray) -> NDArray:
+        """Masses that sum to 1, from counts whose last axis runs over the nodes."""
+        shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+        return (shares.reshape(-1, len(self.nodes)) @ self._kernel).reshape(counts.shape)
+
+    def __call__(self, points: NDArray, weights: NDArray | None = None) -> NDArray:
+        """The mass at each node."""
+        return self.smooth(np.bincount(self.nearest(points), weights, len(self.nodes)))

@@ -1,0 +1,319 @@
+"""The schema of an experiment file."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from simulators.instruments import PRESETS
+from simulators.parameters import PARAMETERS
+
+from .density.divergences import DIVERGENCES
+from .errors import InputError
+from .morphology.columns import LETTERS
+from .survey.targets import FEATURES
+
+MAX_BYTES, MAX_TARGETS, MAX_BANK, MAX_STAMP = 100_000, 1_000_000, 30_000_000, 1024
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] < pair[1]:
+        raise ValueError("must be [low, high], with low under high")
+    return pair
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
+
+
+def _one_of(choices: Any) -> BeforeValidator:
+    def check(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return str(value).lower()
+
+    return BeforeValidator(check)
+
+
+def _check_value(name: str, low: float, high: float) -> None:
+    least, most = PARAMETERS[name].limits
+    if low < least or high > most:
+        raise ValueError(f"{name} must stay within [{least:g}, {most:g}]")
+
+
+Positive = Annotated[float, Field(gt=0)]
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
+File = Annotated[Path, AfterValidator(_beside_file)]
+Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value)]
+
+
+def _check_keys(given: Any, allowed: Any) -> None:
+    for key in given:
+        if key not in allowed:
+            close = difflib.get_close_matches(str(key).lower(), allowed, 1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise ValueError(f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}")
+
+
+class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValueError(f"must hold keys and values; allowed keys: {', '.join(cls.model_fields)}")
+        _check_keys(data, cls.model_fields)
+        return {key: value for key, value in data.items() if value is not None}
+
+
+class MockSurvey(Section, frozen=True):
+    n: Count = Field(ge=1, le=MAX_TARGETS, description="Number of selected targets")
+    truth: dict[str, float] = Field(
+        {}, description="True parameters; those left out take their fixed or usual values"
+    )
+
+    @field_validator("truth")
+    @classmethod
+    def _sensible(cls, truth: dict[str, float]) -> dict[str, float]:
+        _check_keys(truth, PARAMETERS)
+        for name, value in truth.items():
+            _check_value(name, value, value)
+        return truth
+
+
+class Observed(Section, frozen=True):
+    images: File | None = Field(
+        None, description="A cube, a folder, a glob, or a pattern such as stamp_{id}.fits"
+    )
+    catalog: File | None = Field(None, description="Ids and redshifts")
+    hdu: int | str | None = Field(None, description="The science HDU, where several could be")
+    mock: MockSurvey | None = Field(None, description="A mock survey with known truth, in place of images")
+    stamp_size: Count | None = Field(
+        None, ge=24, le=MAX_STAMP, description="Side in pixels of a mock survey's stamps"
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.images is None) == (self.mock is None):
+            raise ValueError("give either 'images' or 'mock'")
+        if self.mock and self.catalog:
+            raise ValueError("a mock survey takes no 'catalog'")
+        return self
+
+
+class Depth(Section, frozen=True):
+    magnitude: float = Field(gt=0, lt=50, description="Limiting AB magnitude")
+    radius_arcsec: Positive = Field(le=30, description="Radius of its aperture")
+    sigma: Positive = Field(5.0, description="Its significance")
+
+
+class Instrument(Section, frozen=True):
+    preset: Annotated[str, _one_of(PRESETS)] | None = Field(
+        None, description="Supplies whatever is not given here"
+    )
+    pixel_scale: Positive | None = Field(None, description="Arcseconds per pixel")
+    zero_point: float | None = Field(None, description="AB magnitude of one unit of the image")
+    fwhm: Positive | None = Field(None, description="Width in arcseconds of an analytic PSF, pixel included")
+    psf_model: Annotated[str, _one_of(("moffat", "gaussian", "airy"))] = Field(
+        "moffat", description="moffat (beta 3), gaussian or airy"
+    )
+    psf: File | None = Field(None, description="A FITS image of the PSF, in place of an analytic one")
+    psf_pixel_scale: Positive | None = Field(
+        None, description="Its pixel scale, if not its header's or the instrument's"
+    )
+    depth: Depth | None = Field(None, description="A mock survey's depth; that of images is measured")
+    pixel_noise: float | None = Field(
+        None, ge=0, description="A mock survey's noise per pixel, in place of depth"
+    )
+    noise_correlation: float | None = Field(
+        None, ge=0, le=0.9, description="Correlation of a mock survey's adjacent pixels"
+    )
+    gain: Positive | None = Field(
+        None, description="Electrons per unit of the image, for sources' shot noise"
+    )
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for first, second in (("depth", "pixel_noise"), ("psf", "fwhm")):
+            if getattr(self, first) is not None and getattr(self, second) is not None:
+                raise ValueError(f"give {first!r} or {second!r}, not both")
+        if not self.preset and not (
+            self.pixel_scale and self.zero_point is not None and (self.fwhm or self.psf)
+        ):
+            raise ValueError(
+                f"give a 'preset' ({', '.join(PRESETS)}), or 'pixel_scale', 'zero_point' and 'fwhm' or 'psf'"
+            )
+        return self
+
+
+class Selection(Section, frozen=True):
+    magnitude: Range | None = Field(
+        None, description="Range of measured AB magnitudes; [18, 25] for a mock survey"
+    )
+
+
+class Mergers(Section, frozen=True):
+    stages: tuple[Annotated[str, _one_of(("pair",))], ...] = Field(
+        ("pair",), min_length=1, description="Stages that count"
+    )
+    mass_ratio: PositiveRange = Field(
+        (0.25, 1.0), description="Companion over primary; light is taken to follow mass"
+    )
+    separation_arcsec: PositiveRange | None = Field(
+        None, description="Projected separation; by default from 2.5 FWHM to 1.5 arcsec"
+    )
+
+    @field_validator("mass_ratio")
+    @classmethod
+    def _at_most_equal(cls, ratios: tuple[float, float]) -> tuple[float, float]:
+        if ratios[1] > 1:
+            raise ValueError("is the companion's mass over the primary's, so at most 1")
+        return ratios
+
+
+class Model(Section, frozen=True):
+    neighbours: bool = Field(True, description="Whether chance projections are simulated")
+    mergers: Mergers = Field(Mergers(), description="What counts as a merger")
+
+
+class Prior(Section, frozen=True):
+    uniform: Range | None = Field(None, description="[low, high]")
+    log_uniform: PositiveRange | None = Field(None, description="[low, high]")
+    normal: tuple[float, Positive] | None = Field(
+        None, description="[mean, sigma], cut to the values that make sense"
+    )
+    fixed: float | None = Field(None, description="One value; a bare number means the same")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError("must be a number, or one of uniform, log_uniform and normal")
+        return self
+
+
+def _as_prior(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        if isinstance(value, list):
+            raise ValueError(
+                "must be a number, or one of {uniform: [low, high]}, {log_uniform: [low, high]} and {normal: [mean, sigma]}"
+            )
+        return {"fixed": value}
+    return {
+        {"loguniform": "log_uniform", "log-uniform": "log_uniform"}.get(key, key): item
+        for key, item in value.items()
+    }
+
+
+class Comparison(Section, frozen=True):
+    space: Annotated[str, _one_of(("learned", "pca", "statistics"))] = Field(
+        "learned", description="learned, pca or statistics"
+    )
+    statistics: tuple[str, ...] = Field(
+        tuple(LETTERS.values()), min_length=1, description="Columns or letters, for pca and statistics"
+    )
+    components: int = Field(3, ge=1, description="Number of principal components")
+    divergence: Annotated[str, _one_of(DIVERGENCES)] = Field(
+        "kl", description=f"ABC's distance: {', '.join(DIVERGENCES)}"
+    )
+    redshift_slices: int = Field(
+        4, ge=1, le=20, description="Most slices to compare in; each has 30 targets or more"
+    )
+
+    @field_validator("statistics")
+    @classmethod
+    def _measured(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        names = tuple(dict.fromkeys(LETTERS.get(name.upper(), name.lower()) for name in names))
+        if unknown := [name for name in names if name not in FEATURES]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join([*LETTERS, *FEATURES])}")
+        return names
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.space == "pca" and self.components > len(self.statistics):
+            raise ValueError(f"'components' can be at most the number of statistics, {len(self.statistics)}")
+        if self.space == "learned" and "statistics" in self.model_fields_set:
+            raise ValueError("'statistics' needs 'space: statistics' or 'space: pca'")
+        return self
+
+
+class Fit(Section, frozen=True):
+    sampler: Literal["smc", "emcee"] = Field("smc", description="smc or emcee")
+    simulations: Count = Field(
+        60_000, ge=2000, le=10_000_000, description="Surveys that ABC may simulate from the bank"
+    )
+    adjust: bool = Field(True, description="Whether ABC tries its regression adjustment")
+    bank_size: Count | None = Field(
+        None,
+        ge=1000,
+        le=MAX_BANK,
+        description="Mocks in the bank; by default 30 per target, 20,000 at least, and more if needed",
+    )
+
+
+class Experiment(Section, frozen=True):
+    seed: int = Field(0, ge=0, description="Fixes every random number")
+    observed: Observed = Field(description="The galaxies to fit")
+    instrument: Instrument = Field(description="How they were observed")
+    selection: Selection = Field(Selection(), description="Which of them to use")
+    model: Model = Field(Model(), description="What is simulated")
+    parameters: dict[str, Annotated[Prior, BeforeValidator(_as_prior)]] = Field(
+        {}, description="Priors; those left out take their defaults"
+    )
+    comparison: Comparison = Field(Comparison(), description="How samples are compared")
+    fit: Fit = Field(Fit(), description="How the posterior is sampled")
+
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _known_parameters(cls, given: Any) -> Any:
+        _check_keys(given if isinstance(given, Mapping) else (), PARAMETERS)
+        return given
+
+    @field_validator("parameters")
+    @classmethod
+    def _within_limits(cls, priors: dict[str, Prior]) -> dict[str, Prior]:
+        for name, prior in priors.items():
+            centre = prior.normal[0] if prior.normal else math.nan if prior.fixed is None else prior.fixed
+            _check_value(name, *(prior.uniform or prior.log_uniform or (centre, centre)))
+        return priors
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where YAML would keep the last in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        keys = [key.value for key, _ in node.value]
+        for i, (key, _) in enumerate(node.value):
+            if key.value in keys[:i]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def load_experiment(path: Path) -> Experiment:
+    """Read and check an experiment file. Paths in it are relative to its folder."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
+        data = yaml.load(path.read_bytes(), _Loader)
+        return Experiment.model_validate(data, context={"folder": path.absolute().parent})
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        raise InputError(
+            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
+        ) from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML in UTF-8") from error
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+        message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        if first["type"] == "missing":
+            message = "needs two numbers" if isinstance(first["loc"][-1], int) else "is required"
+        raise InputError(f"{path}: {key}{': ' if key else ''}{message}") from error

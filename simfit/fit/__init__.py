@@ -1,0 +1,1 @@
+"""The label-free fit, from an experiment to a posterior."""

@@ -1,0 +1,103 @@
+"""Rendering and measuring mocks in chunks, over the workers and through the cache."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulators.mocks import Chooser, Mock, Simulator, Truth
+
+from ..cache import fingerprint, load_array, store_array
+from ..parallel import Workers, ordered_map
+from ..progress import progress
+from ..survey.targets import TARGET, TargetRule
+
+CHUNK = 250
+TRUTH = np.dtype(
+    [(name, {bool: "?", int: "i2", float: "f8"}[kind]) for name, kind in Truth.__annotations__.items()]
+)
+
+
+class Stream(IntEnum):
+    """Each use of mocks has random numbers of its own. Later rounds of a bank count up from BANK."""
+
+    SURVEY = 0
+    SAMPLER = 1
+    CHECKS = 2
+    PILOT = 10
+    TRAINING = 30
+    BANK = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """Mocks at one set of parameters. Mock ``i`` depends on the seed, the stream and ``i`` alone."""
+
+    simulator: Simulator
+    rule: TargetRule
+    theta: dict[str, float]
+    seed: int
+    stream: int
+    size: int
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(replace(self, size=0))
+
+    def mocks(self, indices: Sequence[int] | NDArray) -> Iterator[Mock]:
+        choose = Chooser(self.simulator.population, self.theta)
+        for index in indices:
+            yield self.simulator.mock(
+                choose, np.random.default_rng([self.seed, int(self.stream), int(index)])
+            )
+
+    def measure(self, indices: range) -> NDArray:
+        """A record for each mock: its ``index``, ``target`` (as measured), ``truth``, ``choices`` and ``shape``."""
+        choices = len(self.simulator.population.choices), 2
+        records = np.zeros(
+            len(indices),
+            [
+                ("index", "i4"),
+                ("target", TARGET),
+                ("truth", TRUTH),
+                ("choices", "i2", choices),
+                ("shape", "i2", 2),
+            ],
+        )
+        for row, (index, mock) in enumerate(zip(indices, self.mocks(indices), strict=True)):
+            records[row] = (
+                index,
+                self.rule.measure(mock.image)[0],
+                tuple(mock.truth),
+                mock.choices,
+                mock.image.shape,
+            )
+        return records
+
+
+def _measure_chunk(task: tuple[Batch, range]) -> NDArray:
+    return task[0].measure(task[1])
+
+
+def measure_batches(batches: Sequence[Batch], workers: Workers, description: str) -> list[NDArray]:
+    """Each batch's records. Chunks are cached as they finish, so a run that is stopped resumes."""
+    tasks = [
+        (batch, range(i, min(i + CHUNK, batch.size)))
+        for batch in batches
+        for i in range(0, batch.size, CHUNK)
+    ]
+    names = [f"{batch.key}/{indices.start}-{indices.stop}" for batch, indices in tasks]
+    chunks = {name: chunk for name in names if (chunk := load_array(name)) is not None}
+    if to_do := {name: task for name, task in zip(names, tasks, strict=True) if name not in chunks}:
+        with progress(description, sum(len(indices) for _, indices in to_do.values())) as advance:
+            batches[0].measure(range(1))  # compiles the kernels once, for every worker to load
+            for name, chunk in zip(to_do, ordered_map(_measure_chunk, to_do.values(), workers), strict=True):
+                store_array(name, chunk)
+                chunks[name] = chunk
+                advance(len(chunk))
+    return [
+        np.concatenate([chunks[name] for name in names if name.startswith(batch.key)]) for batch in batches
+    ]

@@ -1,0 +1,210 @@
+"""The sample to be fitted: a user's stamps, or a mock survey with known truth."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulators import counts
+from simulators.mocks import Simulator
+from simulators.samples import FieldSample, ObservedSample
+
+from ..errors import InputError
+from ..experiment import MAX_STAMP, MAX_TARGETS, Experiment
+from ..parallel import Workers, ordered_map
+from ..progress import progress
+from ..survey import targets
+from ..survey.catalogues import read_catalogue
+from ..survey.stamps import Stamps, open_stamps
+from .mocks import CHUNK, Batch, Stream, measure_batches
+from .setup import USUAL, Setup
+
+_FEWEST = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """Arrays with a row per stamp, used or not.
+
+    Attributes
+    ----------
+    targets
+        `TARGET` records.
+    redshifts
+        NaN where unknown.
+    image
+        Gives a row's stamp.
+    truth, theta
+        For a mock survey, each target's `TRUTH` record and the true parameters.
+    """
+
+    ids: list[str]
+    targets: NDArray
+    redshifts: NDArray
+    shapes: NDArray
+    image: Callable[[int], NDArray]
+    truth: NDArray | None = None
+    theta: dict[str, float] | None = None
+
+    @property
+    def used(self) -> NDArray:
+        return self.targets["outcome"] == targets.USED
+
+    @property
+    def has_redshifts(self) -> bool:
+        return bool(np.isfinite(self.redshifts[self.used]).any())
+
+    @property
+    def used_redshifts(self) -> NDArray:
+        """Those of the targets used, with the median for any that are unknown."""
+        redshifts = self.redshifts[self.used]
+        return np.nan_to_num(
+            redshifts, nan=np.nanmedian(redshifts) if self.has_redshifts else counts.PIVOT_REDSHIFT
+        )
+
+    def outcomes(self) -> dict[str, int]:
+        return {
+            targets.OUTCOMES[code]: n for code, n in sorted(Counter(self.targets["outcome"].tolist()).items())
+        }
+
+    def sample(self) -> ObservedSample:
+        """The conditions under which mocks resemble these targets."""
+        used = self.targets[self.used]
+        return ObservedSample(
+            magnitude=used["magnitude"],
+            redshift=self.used_redshifts,
+            noise=np.nan_to_num(used["sky_sigma"]),
+            shape=self.shapes[self.used],
+            correlation=round(float(np.clip(np.median(used["sky_correlation"]), -0.2, 0.9)), 2),
+        )
+
+
+def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+    """Measure and select the experiment's targets."""
+    survey = (_mock_survey if experiment.observed.mock else _real_survey)(experiment, setup, workers)
+    if survey.used.sum() < _FEWEST:
+        fates = ", ".join(f"{n} {outcome}" for outcome, n in survey.outcomes().items())
+        magnitudes = survey.targets["magnitude"][survey.targets["outcome"] == targets.OUT_OF_RANGE]
+        if magnitudes.size:
+            fates += (
+                f". Those out of range have a median magnitude of {np.nanmedian(magnitudes):.1f}: "
+                "check selection.magnitude and instrument.zero_point"
+            )
+        raise InputError(
+            f"the selection leaves {survey.used.sum()} targets, and a fit needs {_FEWEST}: {fates}"
+        )
+    return survey
+
+
+def true_parameters(experiment: Experiment) -> dict[str, float]:
+    """The parameters that an experiment's mocks are drawn at: as given, else as fixed, else as usual."""
+    fixed = {name: prior.fixed for name, prior in experiment.parameters.items() if prior.fixed is not None}
+    return {**USUAL, **fixed, **(experiment.observed.mock.truth if experiment.observed.mock else {})}
+
+
+def field_batch(experiment: Experiment, setup: Setup) -> Batch:
+    """The mocks of an experiment's mock survey, which follow the field counts."""
+    instrument, (bright, faint) = setup.instrument, setup.rule.magnitudes
+    if math.isnan(instrument.pixel_noise):
+        raise InputError("instrument: a mock survey needs a 'preset', a 'depth' or a 'pixel_noise'")
+    side = experiment.observed.stamp_size or setup.stamp_size
+    setup.check_stamp(side)
+    sample = FieldSample(
+        magnitudes=(bright - 0.5, faint + 0.25),  # noise scatters galaxies across the limits
+        noise=instrument.pixel_noise,
+        correlation=instrument.noise_correlation,
+        shape=(side, side),
+    )
+    simulator = Simulator(instrument=instrument, population=setup.population, sample=sample)
+    theta, size = true_parameters(experiment), experiment.observed.mock.n if experiment.observed.mock else 0
+    return Batch(
+        simulator=simulator,
+        rule=setup.rule,
+        theta=theta,
+        seed=experiment.seed,
+        stream=Stream.SURVEY,
+        size=size,
+    )
+
+
+def selected_mocks(batch: Batch, workers: Workers) -> NDArray:
+    """Records of the first ``batch.size`` mocks that pass the selection."""
+    wanted, share = batch.size, 0.8
+    while True:
+        batch = replace(batch, size=CHUNK * math.ceil(1.05 * wanted / share / CHUNK))
+        records = measure_batches([batch], workers, "Mock survey")[0]
+        records = records[records["target"]["outcome"] == targets.USED]
+        if len(records) >= wanted:
+            return records[:wanted]
+        if (share := len(records) / batch.size) < 0.03:
+            raise InputError(
+                f"only {share:.1%} of mocks are detected and selected; check selection.magnitude against the depth"
+            )
+
+
+def _mock_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+    batch = field_batch(experiment, setup)
+    records = selected_mocks(batch, workers)
+    return Survey(
+        ids=[str(i) for i in range(len(records))],
+        targets=records["target"],
+        redshifts=records["truth"]["redshift"],
+        shapes=records["shape"],
+        image=lambda row: next(batch.mocks([records["index"][row]])).image,
+        truth=records["truth"],
+        theta=batch.theta,
+    )
+
+
+def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+    given = experiment.observed
+    assert given.images is not None  # the schema allows no other case
+    stamps = open_stamps(given.images, read_catalogue(given.catalog) if given.catalog else None, given.hdu)
+    evolves = "m" not in experiment.parameters or experiment.parameters["m"].fixed != 0
+    _check_stamps(stamps, setup, evolves)
+
+    def measure(row: int) -> tuple[NDArray, tuple[int, int]]:
+        planes = stamps.read(row)
+        if max(planes.image.shape) > MAX_STAMP:
+            raise InputError(f"the stamp of {stamps.ids[row]} is over {MAX_STAMP} px wide; cut it down")
+        return setup.rule.measure(planes.image, mask=planes.mask, sigma=planes.sigma), planes.image.shape
+
+    results = []
+    with progress("Measuring the galaxies", len(stamps.ids)) as advance:
+        for result in ordered_map(
+            measure, range(len(stamps.ids)), workers if isinstance(workers, int) else None, threads=True
+        ):
+            results.append(result)
+            advance(1)
+    records, shapes = (
+        np.concatenate([record for record, _ in results]),
+        np.array([shape for _, shape in results]),
+    )
+    setup.check_stamp(int(np.median(shapes.min(axis=1))))
+    redshifts = np.full(len(records), np.nan) if stamps.redshifts is None else stamps.redshifts
+    if evolves:
+        records["outcome"][np.isnan(redshifts) & (records["outcome"] == targets.USED)] = targets.NO_REDSHIFT
+    return Survey(
+        ids=stamps.ids,
+        targets=records,
+        redshifts=redshifts,
+        shapes=shapes,
+        image=lambda row: stamps.read(row).image,
+    )
+
+
+def _check_stamps(stamps: Stamps, setup: Setup, evolves: bool) -> None:
+    if evolves and (stamps.redshifts is None or np.isnan(stamps.redshifts).all()):
+        raise InputError(
+            "parameters.m: evolution needs a catalogue with a 'redshift' column; add one, or fix 'm: 0'"
+        )
+    if len(stamps.ids) > MAX_TARGETS:
+        raise InputError(f"there are {len(stamps.ids):,} targets; the limit is {MAX_TARGETS:,}")
+    scale, expected = stamps.first.pixel_scale, setup.instrument.pixel_scale
+    if scale and abs(scale / expected - 1) > 0.03:
+        raise InputError(
+            f"instrument.pixel_scale is {expected:g} arcsec, but the header of {stamps.first.path} gives {scale:.4g}"
+        )

@@ -1,0 +1,230 @@
+"""What a fit leaves behind: its summary, its tables and its posterior file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray
+from astropy.table import Column, Table, vstack
+from numpy.typing import NDArray
+
+from .. import __version__
+from ..density.kde import KernelDensity
+from ..files import replacing
+from ..inference.posterior import interval
+from ..measurement import flag_columns
+from ..morphology.columns import COLUMNS
+from ..report.style import label
+from ..results import FORMAT
+from ..survey.targets import DESCRIPTIONS, FEATURES, OUTCOMES
+from .comparison import features
+from .fitting import ENOUGH_MOCKS, Fit
+
+_GRID = 36
+
+
+def draws_by_name(fit: Fit) -> dict[str, NDArray]:
+    return {
+        **dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True)),
+        "merger_fraction": fit.merger_fraction,
+    }
+
+
+def true_values(fit: Fit) -> dict[str, float]:
+    """A mock survey's parameters, and the share of mergers that they give these targets; else nothing."""
+    survey = fit.design.survey
+    if survey.theta is None:
+        return {}
+    weights = fit.comparison.weights(survey.theta)
+    return {**survey.theta, "merger_fraction": float(weights @ fit.comparison.mocks.truth["merger"])}
+
+
+def _constraint(prior: Any, draws: NDArray) -> str:
+    """Whether the data or the prior set a parameter."""
+    ranks = prior.cdf(draws)
+    if np.std(ranks) > 0.8 / np.sqrt(12):
+        return "prior"
+    low, high = np.quantile(ranks, [0.02, 0.98])
+    near = 0.04 * (high - low)
+    return "lower bound" if low < near else "upper bound" if high > 1 - near else "data"
+
+
+def summarise(fit: Fit) -> dict[str, Any]:
+    survey, parameters, draws = fit.design.survey, fit.comparison.parameters, draws_by_name(fit)
+    mergers, batches = fit.design.setup.population.mergers, fit.comparison.mocks.batches
+    summary = {
+        "mock": survey.theta is not None,
+        "n_observed": int(survey.used.sum()),
+        "targets": survey.outcomes(),
+        "merger_fraction": interval(fit.merger_fraction),
+        "definition": {"mass_ratio": list(mergers.mass_ratio), "separation_arcsec": list(mergers.separation)},
+        "parameters": {
+            name: {**interval(draws[name]), "set_by": _constraint(prior, draws[name])}
+            for name, prior in parameters.priors.distributions.items()
+        },
+        "fixed": parameters.fixed,
+        "fit": {
+            "p_value": fit.check.p_value,
+            "adequate": fit.check.adequate,
+            "at_fault": fit.check.at_fault,
+            "p_values": fit.check.by_statistic,
+        },
+        "sampler": {"name": fit.design.experiment.fit.sampler, **fit.posterior.diagnostics},
+        "bank": {
+            "size": sum(batch.size for batch in batches),
+            "effective_size": fit.effective_mocks,
+            "keys": [batch.key for batch in batches],
+        },
+    }
+    if survey.truth is not None:
+        summary["truth"] = {**true_values(fit), "mergers_drawn": int(survey.truth["merger"].sum())}
+    return {**summary, "warnings": _warnings(summary)}
+
+
+def _warnings(summary: dict[str, Any]) -> list[str]:
+    fit, sampler, warnings = summary["fit"], summary["sampler"], []
+    if not fit["adequate"]:
+        warnings.append(
+            f"The model does not fit these galaxies (p = {fit['p_value']:.2g}); it fails on {', '.join(fit['at_fault'])}. "
+            "The merger fraction may be biased by more than its error. Check the PSF first."
+        )
+    if not sampler["converged"]:
+        warnings.append("The sampler did not converge, so the intervals are unreliable.")
+    if sampler.get("adjusted") is False:
+        warnings.append(
+            "ABC's regression adjustment was not applied, so the intervals are wider than the data need."
+        )
+    if summary["bank"]["effective_size"] < 0.5 * ENOUGH_MOCKS * summary["n_observed"]:
+        warnings.append(
+            f"The bank is worth only {summary['bank']['effective_size']:.0f} mocks at the fit; raise fit.bank_size."
+        )
+    for name in ("f0", "m"):
+        set_by = summary["parameters"].get(name, {}).get("set_by", "data")
+        if set_by != "data":
+            warnings.append(
+                f"{name} is set by its prior."
+                if set_by == "prior"
+                else f"{name} reaches its prior's {set_by}: read it as a limit."
+            )
+    return warnings
+
+
+def catalogue(fit: Fit) -> Table:
+    """Every target as measured, with the merger probability of those used."""
+    survey = fit.design.survey
+    probability = np.full(len(survey.ids), np.nan)
+    probability[survey.used] = fit.merger_probabilities()
+    columns = [
+        Column(survey.ids, "id", description="The target's id"),
+        Column(survey.redshifts, "redshift", unit="", description="Redshift; NaN if unknown"),
+        Column(
+            probability,
+            "merger_probability",
+            unit="",
+            description="Chance of being a merger under the fitted model",
+        ),
+        Column(survey.used, "used", description="Whether the target entered the fit"),
+        Column(np.array(OUTCOMES)[survey.targets["outcome"]], "outcome", description="Why, if it did not"),
+    ]
+    for name in FEATURES:
+        unit, description = DESCRIPTIONS.get(name) or (COLUMNS[name].unit, COLUMNS[name].description)
+        columns.append(Column(survey.targets[name], name, unit=unit, description=description))
+    if survey.truth is not None:
+        columns.append(
+            Column(survey.truth["merger"], "true_merger", description="Whether this mock is a merger")
+        )
+    return Table([*columns, *flag_columns(survey.targets["flag"])], meta={"mock": survey.truth is not None})
+
+
+def evolution(fit: Fit) -> Table:
+    """f(z) over the sample's redshifts."""
+    survey, population = fit.design.survey, fit.design.setup.population
+    low, high = np.quantile(survey.used_redshifts, [0.01, 0.99])
+    redshifts = np.linspace(low, high, 60) if high > low else np.linspace(0, 2 * high + 0.1, 60)
+    theta = fit.comparison.parameters.named(fit.posterior.draws)
+    table = Table([{"redshift": z, **interval(population.merger_fraction(theta, z))} for z in redshifts])
+    if survey.theta is not None:
+        table["truth"] = population.merger_fraction(survey.theta, redshifts)
+    return table
+
+
+def _axis_names(fit: Fit) -> list[str]:
+    given = fit.design.experiment.comparison
+    if given.space == "statistics":
+        return [f"{label(name)}, normal score" for name in given.statistics]
+    return (
+        ["Log-odds of a merger", "Leading nuisance axis"]
+        if given.space == "learned"
+        else ["Component 1", "Component 2"]
+    )
+
+
+def densities(fit: Fit) -> Table:
+    """Observed and fitted kernel densities on the first axis and the longest of the others, by slice."""
+    comparison, space = fit.comparison, fit.comparison.space
+    mock, real = (
+        space.reduce(features(targets)) for targets in (comparison.mocks.targets, comparison.targets)
+    )
+    names = _axis_names(fit)[:2]
+    if mock.shape[1] == 1:
+        mock, real = (
+            np.c_[mock, comparison.mocks.targets["magnitude"]],
+            np.c_[real, comparison.targets["magnitude"]],
+        )
+        names = [names[0], "Magnitude"]
+    shown = [
+        0,
+        1 + int(np.argmax(mock[:, 1:].std(axis=0)))
+        if fit.design.experiment.comparison.space == "learned"
+        else 1,
+    ]
+    mock, real = mock[:, shown], real[:, shown]
+    centre, scale = mock.mean(axis=0), mock.std(axis=0) + 1e-9
+    mock, real = (mock - centre) / scale, (real - centre) / scale
+    grid = [
+        np.linspace(low - 0.8, high + 0.8, _GRID) for low, high in np.quantile(mock, [0.002, 0.998], axis=0).T
+    ]
+    kde = KernelDensity.on_grid(grid, 0.8 * (len(real) / space.shape[0]) ** (-1 / 6))  # near Scott's rule
+    x, y = (centre + scale * kde.nodes).T
+    weights, tables = comparison.weights(fit.median), []
+    for index in range(space.shape[0]):
+        ours, theirs = (
+            space.slices(comparison.redshifts) == index,
+            space.slices(comparison.mocks.truth["redshift"]) == index,
+        )
+        span = f"z = {comparison.redshifts[ours].min():.3g} to {comparison.redshifts[ours].max():.3g}"
+        name = span if fit.design.survey.has_redshifts else "All targets"
+        tables.append(
+            Table(
+                {
+                    "slice": [name] * len(x),
+                    "x": x,
+                    "y": y,
+                    "observed": kde(real[ours]),
+                    "fitted": kde(mock[theirs], weights[theirs]),
+                }
+            )
+        )
+    table = vstack(tables)
+    table["x"].description, table["y"].description = names
+    return table
+
+
+def write_posterior(fit: Fit, path: Path) -> None:
+    """netCDF in ArviZ's layout: a ``posterior`` group with dimensions chain and draw."""
+    chains, length, _ = fit.posterior.chains.shape
+    dataset = xarray.Dataset(
+        {
+            name: (("chain", "draw"), values.reshape(chains, length))
+            for name, values in draws_by_name(fit).items()
+        },
+        coords={"chain": np.arange(chains), "draw": np.arange(length)},
+        attrs={
+            "inference_library": "simfit",
+            "inference_library_version": __version__,
+            "format": FORMAT,
+            "sampler": fit.design.experiment.fit.sampler,
+        },
+    )
+    with replacing(path) as partial:
+        dataset.to_netcdf(partial, group="posterior", engine="h5netcdf")

@@ -1,0 +1,132 @@
+"""A fit in words and pictures."""
+
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from simulators.parameters import PARAMETERS
+
+from ..report import fit_figures
+from ..report.page import Page, Section
+from ..report.style import sheet
+from .fitting import Fit
+from .products import draws_by_name
+
+_HEADLINE = ("merger_fraction", "f0", "m")
+_SHOWN = 8  # stamps in a row
+
+
+def estimates(summary: dict[str, Any], names: tuple[str, ...] = _HEADLINE) -> list[list[str]]:
+    """A table of the named quantities that were fitted, with a header row."""
+    fitted = {"merger_fraction": summary["merger_fraction"], **summary["parameters"]}
+    rows = [["", "Median", "68% interval", "95% interval", *(["Truth"] if summary["mock"] else [])]]
+    for name in (name for name in names if name in fitted):
+        ranges = [
+            f"{fitted[name][f'lo{level}']:.3f} to {fitted[name][f'hi{level}']:.3f}" for level in (68, 95)
+        ]
+        rows.append(
+            [
+                name,
+                f"{fitted[name]['median']:.3f}",
+                *ranges,
+                *([f"{summary['truth'][name]:.3f}"] if summary["mock"] else []),
+            ]
+        )
+    return rows
+
+
+def notes(summary: dict[str, Any]) -> list[str]:
+    """What was fitted, and whether the model fits."""
+    (low, high), (near, far) = summary["definition"]["mass_ratio"], summary["definition"]["separation_arcsec"]
+    left_out = ", ".join(f"{n:,} {outcome}" for outcome, n in summary["targets"].items() if outcome != "used")
+    lines = [
+        f"{summary['n_observed']:,} {'MOCK galaxies with known truth' if summary['mock'] else 'galaxies'} were fitted"
+        + (f" (left out: {left_out})." if left_out else "."),
+        f"A merger is a pair with mass ratio {low:g} to {high:g}, {near:g} to {far:g} arcsec apart.",
+    ]
+    if summary["fit"]["adequate"]:
+        lines.append(f"The model fits: posterior-predictive p = {summary['fit']['p_value']:.2g}.")
+    return lines
+
+
+def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
+    draws = draws_by_name(fit)
+    nuisance = tuple(key for key in summary["parameters"] if key not in _HEADLINE)
+    linked = sorted(nuisance, key=lambda key: -abs(np.corrcoef(draws[key], fit.merger_fraction)[0, 1]))[:3]
+    shown = {key: draws[key] for key in (*_HEADLINE, *linked) if key in draws}
+    about = [["Set by", "Meaning"]] + [
+        [summary["parameters"][key]["set_by"], PARAMETERS[key].description] for key in nuisance
+    ]
+    sampler, bank = summary["sampler"], summary["bank"]
+    sections = [
+        Section(
+            "Result",
+            "merger_fraction is the expected share of mergers among targets selected as these were, and f(z) = f0 (1 + z)^m. "
+            f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} ({sampler['effective_draws']:,.0f} effective draws) "
+            f"on a bank of {bank['size']:,} mocks, worth {bank['effective_size']:,.0f} at the fit.",
+            rows=estimates(summary),
+        ),
+        Section(
+            "Evolution",
+            "The merger fraction against redshift (evolution.ecsv).",
+            [fit_figures.evolution_plot(tables["evolution.ecsv"])],
+        ),
+        Section(
+            "Posterior",
+            "With the nuisance parameters that bear most on the merger fraction (posterior.nc). Contours hold 68% and 95%."
+            + (" Orange lines mark the truth." if summary["mock"] else ""),
+            [fit_figures.corner_plot(shown, summary.get("truth", {}))],
+        ),
+        Section(
+            "Observed and fitted densities",
+            "Two axes of the space that the fit compares in, smoothed alike. Contours hold 40%, 80% and 95% (densities.ecsv).",
+            [fit_figures.density_plot(tables["densities.ecsv"])],
+        ),
+        Section(
+            "Each statistic, observed against predicted",
+            f"Over all of them the posterior-predictive p-value is {fit.check.p_value:.2g}; 0.001 is the least it can show. "
+            "End bins include the values beyond them (statistics.ecsv).",
+            [fit_figures.statistics_plot(fit.check.histograms, fit.check.by_statistic)],
+        ),
+        _stamps(fit, tables["catalog.ecsv"]),
+        Section(
+            "Nuisance parameters",
+            "These describe the galaxies that are not mergers. The fit averages over them.",
+            rows=[row + extra for row, extra in zip(estimates(summary, nuisance), about, strict=True)],
+        ),
+    ]
+    return Page(
+        f"Merger fraction: {name}{' (mock survey)' if summary['mock'] else ''}",
+        sections,
+        notes(summary),
+        summary["warnings"],
+    )
+
+
+def _stamps(fit: Fit, catalogue: Table) -> Section:
+    """Observed targets over mocks of the same magnitudes, and then the likeliest mergers."""
+    survey, mocks, rng = fit.design.survey, fit.comparison.mocks, np.random.default_rng(0)
+    used = np.flatnonzero(survey.used)
+    by_magnitude = used[np.argsort(survey.targets["magnitude"][used])]
+    chosen = by_magnitude[((np.arange(2 * _SHOWN) + 0.5) / (2 * _SHOWN) * len(used)).astype(int)]
+    weights, images, captions = fit.comparison.weights(fit.median), [], []
+    for rows in chosen.reshape(2, _SHOWN):
+        images += [survey.image(row) for row in rows]
+        captions += [f"{survey.ids[row]}: {survey.targets['magnitude'][row]:.1f} mag" for row in rows]
+        for row in rows:
+            alike = np.argsort(np.abs(mocks.targets["magnitude"] - survey.targets["magnitude"][row]))[:50]
+            match = rng.choice(alike, p=(weights[alike] + 1e-300) / (weights[alike] + 1e-300).sum())
+            images.append(mocks.image(match))
+            captions.append("fitted merger" if mocks.truth["merger"][match] else "fitted mock")
+    likeliest = used[np.argsort(-catalogue["merger_probability"][used])[:_SHOWN]]
+    mergers = sheet(
+        [survey.image(row) for row in likeliest],
+        [f"{survey.ids[row]}: p = {catalogue['merger_probability'][row]:.2f}" for row in likeliest],
+    )
+    return Section(
+        "Galaxies beside mocks",
+        "Targets from bright to faint, each above a mock of its magnitude drawn from the fit. "
+        "The last row shows the targets likeliest to be mergers (catalog.ecsv).",
+        [sheet(images, captions), mergers],
+    )

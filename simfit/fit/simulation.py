@@ -1,0 +1,135 @@
+"""`simfit simulate`: an experiment's mocks as images and a truth table."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+from astropy.table import Column, Table
+from numpy.typing import NDArray
+
+from simulators.galaxies import FAMILIES
+from simulators.mocks import Simulator
+
+from ..experiment import load_experiment
+from ..files import replacing
+from ..parallel import Workers, ordered_map
+from ..progress import progress
+from ..report.page import Page, Section
+from ..report.style import sheet
+from ..results import FORMAT, Results
+from .mocks import CHUNK, Batch, Stream
+from .observed import field_batch, observe, selected_mocks, true_parameters
+from .setup import Setup
+
+_TRUTH = {
+    "redshift": ("", "Redshift"),
+    "merger": ("", "Whether the target is a merger by the experiment's definition"),
+    "magnitude": ("mag", "AB magnitude of the primary and of everything within the merger separation"),
+    "radius": ("arcsec", "Half-light semi-major axis of the primary's main body"),
+    "mass_ratio": ("", "Companion over primary; NaN without a companion"),
+    "separation": ("arcsec", "Projected separation; NaN without a companion"),
+    "chance_neighbours": ("", "Unrelated galaxies and stars on or near the stamp"),
+}
+
+
+def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bool = False) -> dict[str, Any]:
+    """Write the mock survey that ``simfit abc`` would fit, or mocks under the observed sample's conditions."""
+    experiment = load_experiment(path)
+    setup = Setup.from_experiment(experiment)
+    results = Results.claim(
+        output,
+        path.stem,
+        "simulate",
+        experiment.model_dump(mode="json"),
+        overwrite,
+        ("images.fits", "truth.ecsv"),
+    )
+    if experiment.observed.mock:
+        batch = field_batch(experiment, setup)
+    else:
+        observed = observe(experiment, setup, workers)
+        simulator = Simulator(
+            instrument=setup.instrument, population=setup.population, sample=observed.sample()
+        )
+        batch = Batch(
+            simulator=simulator,
+            rule=setup.rule,
+            theta=true_parameters(experiment),
+            seed=experiment.seed,
+            stream=Stream.SURVEY,
+            size=int(observed.used.sum()),
+        )
+    records = selected_mocks(batch, workers)
+    truth, first = records["truth"], list(batch.mocks(records["index"][:48]))
+    summary = {
+        "mock": True,
+        "n": len(records),
+        "mergers": int(truth["merger"].sum()),
+        "truth": batch.theta,
+        "pixel_noise": batch.simulator.sample.typical_noise()[0],
+    }
+    captions = [
+        f"{i}: {mock.truth.magnitude:.1f} mag{', merger' * mock.truth.merger}" for i, mock in enumerate(first)
+    ]
+    section = Section(
+        "The first stamps",
+        "All are in images.fits, and truth.ecsv has a row for each.",
+        [sheet([mock.image for mock in first], captions)],
+    )
+    note = f"{summary['n']:,} MOCK galaxies, of which {summary['mergers']:,} are mergers."
+    summary = results.write(
+        summary, {"truth.ecsv": _truth_table(truth)}, Page(f"Mock survey: {path.stem}", [section], [note])
+    )
+    _write_cube(batch, records, results.folder / "images.fits", workers)
+    return summary
+
+
+def _truth_table(truth: NDArray) -> Table:
+    families = np.array(
+        [
+            "+".join([family.body, *(name for name in family._fields[1:] if getattr(family, name))])
+            for family in FAMILIES
+        ]
+    )
+    columns = [Column(np.arange(len(truth)), "id", description="The stamp's place in the cube, from 0")]
+    columns += [
+        Column(truth[name], name, unit=unit or None, description=about)
+        for name, (unit, about) in _TRUTH.items()
+    ]
+    return Table(
+        [*columns, Column(families[truth["family"]], "family", description="The primary's kind")],
+        meta={"mock": True},
+    )
+
+
+def _render(batch: Batch, shape: tuple[int, int], indices: NDArray) -> NDArray:
+    """Stamps of one shape; smaller ones are centred in NaN."""
+    cube = np.full((len(indices), *shape), np.nan, np.float32)
+    for plane, mock in zip(cube, batch.mocks(indices), strict=True):
+        ny, nx = mock.image.shape
+        plane[(shape[0] - ny) // 2 :, (shape[1] - nx) // 2 :][:ny, :nx] = mock.image
+    return cube
+
+
+def _write_cube(batch: Batch, records: NDArray, path: Path, workers: Workers) -> None:
+    """Stream the stamps to disk, so that memory does not grow with their number."""
+    ny, nx = records["shape"].max(axis=0).tolist()
+    instrument = batch.simulator.instrument
+    header = fits.PrimaryHDU(np.zeros((1, 1, 1), np.float32)).header
+    header.update(NAXIS1=nx, NAXIS2=ny, NAXIS3=len(records), OBJECT="simfit mock galaxies", FORMAT=FORMAT)
+    header.update(
+        PIXSCALE=(instrument.pixel_scale, "arcsec"),
+        MAGZERO=(instrument.zero_point, "AB"),
+        FWHM=(instrument.psf.fwhm, "arcsec"),
+    )
+    chunks = (records["index"][i : i + CHUNK] for i in range(0, len(records), CHUNK))
+    with (
+        replacing(path) as name,
+        fits.StreamingHDU(str(name), header) as stream,
+        progress("Writing images", len(records)) as advance,
+    ):
+        for cube in ordered_map(partial(_render, batch, (ny, nx)), chunks, workers):
+            stream.write(cube)
+            advance(len(cube))

@@ -1,0 +1,66 @@
+"""Regression adjustment of an ABC sample (after Leuenberger and Wegmann 2010).
+
+Near the posterior, summaries are regressed on the parameters, and the fitted normal stands in for the
+likelihood. Regressing this way round respects the priors' bounds, and leaves a parameter at its prior
+when the summaries say nothing of it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+_CENTRAL_SHARE = (0.30, 0.50)  # of residuals within half a sigma; a normal has 0.38
+_MOST_STRUCTURE = 0.25  # correlation between the residuals of neighbouring parameters
+
+
+class Regression:
+    """summaries ~ Normal(quadratic in theta, covariance), for arrays with a row per simulation."""
+
+    def __init__(self, theta: NDArray, summaries: NDArray) -> None:
+        self._centre = theta.mean(axis=0)
+        self._unmix = _whitener(theta - self._centre)
+        self._pairs = np.triu_indices(theta.shape[1])
+        design = self._design(theta)
+        self._coefficients = np.linalg.solve(
+            design.T @ design + 1e-6 * np.eye(design.shape[1]), design.T @ summaries
+        )
+        residuals = summaries - design @ self._coefficients
+        self._whiten = _whitener(residuals) * np.sqrt(1 - design.shape[1] / len(theta))
+
+    @staticmethod
+    def terms(parameters: int) -> int:
+        return (parameters + 1) * (parameters + 2) // 2
+
+    def _design(self, theta: NDArray) -> NDArray:
+        x = (theta - self._centre) @ self._unmix
+        return np.hstack([np.ones((len(x), 1)), x, x[:, self._pairs[0]] * x[:, self._pairs[1]]])
+
+    def residuals(self, theta: NDArray, summaries: NDArray) -> NDArray:
+        """Standard normal and independent, if the regression holds."""
+        return (summaries - self._design(theta) @ self._coefficients) @ self._whiten
+
+    def log_likelihood(self, theta: NDArray, observed: NDArray) -> NDArray:
+        return -0.5 * np.sum(self.residuals(theta, observed) ** 2, axis=1)
+
+    def holds_for(self, theta: NDArray, summaries: NDArray) -> bool:
+        """Whether held-out simulations look as the regression says they should.
+
+        Mixtures fail on the residuals' shape. Several modes, or noise that changes with the parameters,
+        fail because neighbouring simulations then have alike residuals.
+        """
+        residuals = self.residuals(theta, summaries)
+        x = (theta - self._centre) @ self._unmix
+        nearest = KDTree(x).query(x, k=2)[1][:, 1]
+        alike = [np.corrcoef(r.ravel(), r[nearest].ravel())[0, 1] for r in (residuals, np.abs(residuals))]
+        central = np.mean(np.abs(residuals) < 0.5)
+        allowed = _MOST_STRUCTURE + 2 / np.sqrt(residuals.size)
+        return bool(_CENTRAL_SHARE[0] < central < _CENTRAL_SHARE[1] and max(alike) < allowed)
+
+
+def _whitener(deviations: NDArray) -> NDArray:
+    """A matrix that gives the rows unit covariance, dropping directions in which they do not vary."""
+    scale = deviations.std(axis=0)
+    scale[scale == 0] = 1.0
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(deviations / scale, rowvar=False)))
+    inverse = np.where(variances > 1e-9 * variances.max(), 1 / np.sqrt(np.maximum(variances, 1e-300)), 0.0)
+    return (axes * inverse) @ axes.T / scale[:, None]

@@ -1,0 +1,95 @@
+"""Sampling a likelihood with emcee, and finding its mode."""
+
+from collections.abc import Callable
+
+import emcee
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize
+
+from .posterior import Posterior
+from .priors import Priors
+from .proposals import Mixture
+
+LogLikelihood = Callable[[NDArray], NDArray]
+"""Parameters of shape (k, parameters) to k log likelihoods."""
+
+_CHAIN_LENGTHS = 50  # autocorrelation times that a chain must span
+_DRAWS = 250  # kept per walker
+
+
+def _log_posterior(log_likelihood: LogLikelihood, priors: Priors) -> LogLikelihood:
+    return lambda z: np.nan_to_num(log_likelihood(priors.values(z)), nan=-np.inf) + priors.log_density(z)
+
+
+def find_mode(log_likelihood: LogLikelihood, priors: Priors) -> NDArray:
+    """Normal scores at the posterior's highest point, climbed to from the priors' medians."""
+    log_posterior, step = _log_posterior(log_likelihood, priors), 2e-3
+    offsets = step * np.vstack([np.zeros(len(priors)), np.eye(len(priors)), -np.eye(len(priors))])
+
+    def cost(z: NDArray) -> tuple[float, NDArray]:
+        values = -log_posterior(z + offsets)
+        ahead, behind = np.split(values[1:], 2)
+        return values[0], (ahead - behind) / (2 * step)
+
+    bounds = [(-3.5, 3.5)] * len(priors)
+    return optimize.minimize(cost, np.zeros(len(priors)), jac=True, bounds=bounds, options={"maxiter": 150}).x
+
+
+def _sampler(
+    log_posterior: LogLikelihood, shape: tuple[int, ...], proposal: Mixture | None, rng: np.random.Generator
+) -> emcee.EnsembleSampler:
+    moves = [(emcee.moves.DEMove(), 0.25)]
+    if proposal is not None:
+
+        def leap(z: NDArray, _: object) -> tuple[NDArray, NDArray]:
+            new = proposal.sample(len(z), rng)
+            return new, proposal.log_density(z) - proposal.log_density(new)
+
+        moves.append((emcee.moves.MHMove(leap), 0.75))
+    sampler = emcee.EnsembleSampler(*shape, log_posterior, moves=moves, vectorize=True)
+    sampler.random_state = np.random.MT19937(rng.integers(2**63)).state | {"has_gauss": 0, "gauss": 0.0}
+    return sampler
+
+
+def sample_likelihood(
+    log_likelihood: LogLikelihood,
+    priors: Priors,
+    rng: np.random.Generator,
+    *,
+    max_steps: int = 8000,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> Posterior:
+    """Run emcee until each chain spans 50 autocorrelation times, or ``max_steps`` (500 at least).
+
+    Walkers start at the mode. The warm-up fits a `Mixture` to its own draws; proposing from that, mixed
+    with differential evolution, shortens the autocorrelation time several-fold.
+    """
+    log_posterior, walkers = _log_posterior(log_likelihood, priors), 32 * (1 + (len(priors) + 1) // 16)
+    z = find_mode(log_likelihood, priors) + 0.03 * rng.standard_normal((walkers, len(priors)))
+    proposal, history = None, []
+    for steps in (300, 150, 200, 300):
+        sampler = _sampler(log_posterior, z.shape, proposal, rng)
+        z = sampler.run_mcmc(z, steps).coords
+        history.append(sampler.get_chain(discard=steps // 3, thin=3, flat=True))
+        recent = np.concatenate(history[-2:])
+        proposal = Mixture(recent, len(recent))
+        advance(steps)
+    sampler, state, steps = _sampler(log_posterior, z.shape, proposal, rng), z, 2 * _DRAWS
+    while steps > 0:
+        state = sampler.run_mcmc(state, steps)
+        advance(steps)
+        longest = float(np.max(sampler.get_autocorr_time(tol=0)))
+        converged = sampler.iteration >= _CHAIN_LENGTHS * longest
+        steps = 0 if converged else min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
+    thin = sampler.iteration // _DRAWS
+    chains = sampler.get_chain(thin=thin)[-_DRAWS:].transpose(1, 0, 2)
+    diagnostics = {
+        "converged": bool(converged),
+        "steps": sampler.iteration,
+        "autocorrelation_time": longest,
+        "effective_draws": walkers * min(sampler.iteration / longest, _DRAWS),
+        "acceptance": float(sampler.acceptance_fraction.mean()),
+    }
+    values = priors.values(chains.reshape(-1, len(priors))).reshape(chains.shape)
+    return Posterior(priors.names, values, diagnostics, rng)

@@ -1,0 +1,55 @@
+"""A smooth distribution fitted to draws, from which a sampler proposes more."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+_FREEDOM = 12.0
+
+
+class Mixture:
+    """Student-t components placed by a Gaussian mixture fit. Their tails keep importance weights bounded.
+
+    Parameters
+    ----------
+    draws
+        Shape (n, dimensions), equally weighted.
+    independent
+        How many independent draws they are worth, which limits the number of components.
+    """
+
+    def __init__(self, draws: NDArray, independent: float) -> None:
+        dimensions = draws.shape[1]
+        components = int(np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, 12))
+        centre, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-12
+        fit = GaussianMixture(
+            components, max_iter=25, reg_covar=1e-5, init_params="k-means++", random_state=0
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore", ConvergenceWarning
+            )  # any proposal is valid; a better one is faster
+            fit.fit((draws - centre) / scale)
+        self._shares, self._means = fit.weights_, centre + scale * fit.means_
+        self._roots = scale[:, None] * np.linalg.cholesky(fit.covariances_)
+        self._whiten = np.linalg.inv(self._roots).transpose(0, 2, 1)
+        self._offsets = np.log(self._shares) - np.linalg.slogdet(self._roots)[1]
+        self._offsets += special.gammaln(0.5 * (_FREEDOM + dimensions)) - special.gammaln(0.5 * _FREEDOM)
+        self._offsets -= 0.5 * dimensions * np.log(0.5 * _FREEDOM)
+
+    def sample(self, n: int, rng: np.random.Generator) -> NDArray:
+        which = rng.choice(len(self._shares), n, p=self._shares)
+        steps = rng.standard_normal((n, self._means.shape[1])) / np.sqrt(
+            rng.chisquare(_FREEDOM, (n, 1)) / _FREEDOM
+        )
+        return self._means[which] + np.einsum("nij,nj->ni", self._roots[which], steps)
+
+    def log_density(self, z: NDArray) -> NDArray:
+        """On the scale of `Priors.log_density`, which omits the normal's (2 pi)^(-d/2)."""
+        white = (z - self._means[:, None]) @ self._whiten
+        terms = -0.5 * (_FREEDOM + z.shape[1]) * np.log1p(np.sum(white**2, axis=-1) / _FREEDOM)
+        return np.logaddexp.reduce(terms + self._offsets[:, None], axis=0)

@@ -1,0 +1,51 @@
+"""How the kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.int32]
+Labels = NDArray[np.int64]
+Box = tuple[int, int, int, int]
+"""Rows ``y0:y1`` and columns ``x0:x1``, as ``(y0, y1, x0, x1)``."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks unusable pixels.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def source_digest(*folders: Path) -> str:
+    """A short hash of the Python files in ``folders``."""
+    files = sorted(path for folder in folders for path in folder.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
+
+
+ENGINE = source_digest(Path(__file__).parent)
+"""Identifies this engine: it changes whenever any kernel does."""
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that other kernels call."""
+    return cast(_Function, numba.njit(**_OPTIONS)(function))
+
+
+def entry_point(function: _Function) -> _Function:
+    """Compile a function that Python calls, and cache it on disk with the kernels it uses.
+
+    Numba only notices edits to the function's own file, so the cache is also named after `ENGINE`.
+    """
+    function.__qualname__ += f"_{ENGINE}"
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))

@@ -1,0 +1,67 @@
+"""The one place where work is spread over cores."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import loky
+
+from .errors import InputError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+Workers = int | Executor | None
+"""A number of workers, any `concurrent.futures.Executor`, or None for a worker on every core."""
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class _Inline(Executor):
+    def submit(self, fn: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+def _count(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    return workers or loky.cpu_count()
+
+
+@contextmanager
+def _executor(workers: Workers, threads: bool) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many tasks to keep in flight on it."""
+    if isinstance(workers, Executor):
+        yield workers, 1024
+    elif (count := _count(workers)) == 1:
+        yield _Inline(), 1
+    elif threads:
+        with ThreadPoolExecutor(count) as pool:
+            yield pool, 2 * count
+    else:
+        yield loky.get_reusable_executor(count, timeout=30, env=_ONE_THREAD), 4 * count
+
+
+def ordered_map(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: Workers, *, threads: bool = False
+) -> Iterator[_Result]:
+    """``function`` of each item, in order. Items are taken only as workers come free, to bound memory.
+
+    Local workers are processes, or with ``threads`` threads, which suit kernels that release the GIL.
+    """
+    with _executor(workers, threads) as (executor, in_flight):
+        pending: deque[Future[_Result]] = deque()
+        try:
+            for item in items:
+                pending.append(executor.submit(function, item))
+                if len(pending) >= in_flight:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()

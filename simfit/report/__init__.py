@@ -1,0 +1,1 @@
+"""Figures, and the one HTML template that every command's report uses."""

@@ -1,0 +1,96 @@
+"""The figures of a fit, each drawn from the table that is saved beside the report."""
+
+from collections.abc import Mapping
+
+import corner
+import numpy as np
+from astropy.table import Table
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from .style import BLUE, INK, ORANGE, label, panels
+
+
+def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
+    side = 1.2 + 1.5 * len(draws)
+    return corner.corner(
+        np.column_stack(list(draws.values())),
+        fig=Figure(figsize=(side, side)),
+        labels=[label(name) for name in draws],
+        truths=[truth.get(name) for name in draws],
+        truth_color=ORANGE,
+        color=BLUE,
+        levels=(0.68, 0.95),
+        smooth=1.0,
+        max_n_ticks=4,
+        plot_datapoints=False,
+        plot_density=False,
+        fill_contours=True,
+        quiet=True,
+    )
+
+
+def evolution_plot(curve: Table) -> Figure:
+    figure, (axes,) = panels(1, 1, (6.5, 3.8))
+    z = curve["redshift"]
+    axes.fill_between(z, curve["lo95"], curve["hi95"], color=BLUE, alpha=0.15, lw=0, label="95% interval")
+    axes.fill_between(z, curve["lo68"], curve["hi68"], color=BLUE, alpha=0.35, lw=0, label="68% interval")
+    axes.plot(z, curve["median"], color=BLUE, label="Median")
+    if "truth" in curve.colnames:
+        axes.plot(z, curve["truth"], "--", color=ORANGE, label="Truth")
+    axes.set(xlabel="Redshift $z$", ylabel="Merger fraction $f(z)$", xlim=(z[0], z[-1]), ylim=(0, None))
+    axes.legend(frameon=False, loc="upper left")
+    return figure
+
+
+def _enclosing_levels(mass: NDArray) -> NDArray:
+    ranked = np.sort(mass, axis=None)[::-1]
+    return np.unique(ranked[np.searchsorted(np.cumsum(ranked), np.array([0.95, 0.8, 0.4]) * ranked.sum())])
+
+
+def density_plot(densities: Table) -> Figure:
+    slices = list(dict.fromkeys(densities["slice"]))
+    figure, all_axes = panels(len(slices), 4, (2.5, 2.9) if len(slices) > 2 else (4.2, 3.8))
+    for axes, name in zip(all_axes, slices, strict=True):
+        rows = densities[densities["slice"] == name]
+        x, y = np.unique(rows["x"]), np.unique(rows["y"])
+        for column, colour, line in (("fitted", BLUE, "-"), ("observed", INK, "--")):
+            mass = np.reshape(rows[column], (len(x), len(y))).T
+            axes.contour(x, y, mass, _enclosing_levels(mass), colors=colour, linestyles=line, linewidths=1.1)
+        axes.set_title(name, size=10)
+        axes.set_xlabel(densities["x"].description)
+    all_axes[0].set_ylabel(densities["y"].description)
+    keys = [Line2D([], [], color=INK, ls="--", label="Observed"), Line2D([], [], color=BLUE, label="Fitted")]
+    figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def statistics_plot(histograms: Table, p_values: Mapping[str, float]) -> Figure:
+    figure, all_axes = panels(len(p_values), 4, (2.5, 2.2))
+    for axes, (name, p_value) in zip(all_axes, p_values.items(), strict=True):
+        rows = histograms[histograms["statistic"] == name]
+        edges = np.append(rows["low"], rows["high"][-1])
+        axes.stairs(
+            rows["hi95"],
+            edges,
+            baseline=rows["lo95"],
+            fill=True,
+            color=BLUE,
+            alpha=0.25,
+            label="Predicted, 95%",
+        )
+        axes.stairs(rows["predicted"], edges, baseline=None, color=BLUE)
+        axes.plot(
+            0.5 * (rows["low"] + rows["high"]), rows["observed"], "o", ms=3, color=INK, label="Observed"
+        )
+        axes.set_title(f"p = {p_value:.2g}", size=9, loc="right", color=ORANGE if p_value < 0.01 else INK)
+        axes.set_xlabel(label(name))
+        if rows["hi95"].max() > 0.45 * rows["predicted"].sum():
+            axes.set_yscale("symlog", linthresh=3)
+        axes.set_ylim(0, None)
+    figure.supylabel("Galaxies", size=10)
+    figure.legend(
+        *all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+    )
+    return figure

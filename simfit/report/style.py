@@ -1,0 +1,91 @@
+"""What every figure shares: colours, labels, and how a stamp is shown."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+BLUE, ORANGE, GREEN, INK = "#0072b2", "#d55e00", "#009e73", "#1c2430"
+
+_LABELS = {
+    "multimode_area": "Multimode $M$ (px)",
+    "intensity": "Intensity $I$",
+    "deviation": "Deviation $D$",
+    "concentration": "Concentration $C$",
+    "asymmetry": "Asymmetry $A$",
+    "smoothness": "Smoothness $S$",
+    "gini": "Gini $G$",
+    "m20": "$M_{20}$",
+    "rpetro_circ": "Petrosian radius (px)",
+    "peak_separation": "Peak separation (px)",
+    "f0": "$f_0$",
+    "m": "$m$",
+}
+
+
+def label(name: str) -> str:
+    """An axis label for a column or parameter."""
+    return _LABELS.get(name, name.replace("_", " ").capitalize())
+
+
+def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """A figure with ``count`` panels of ``size`` inches, in rows of ``columns``."""
+    columns = max(min(count, columns), 1)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def show_stamp(axes: Axes, image: NDArray, noise: float | None = None) -> None:
+    """Draw pixels on an arcsinh stretch that starts at the noise."""
+    pixels = np.nan_to_num(np.asarray(image, float), posinf=0.0, neginf=0.0)
+    low, floor, top = np.percentile(pixels, [5, 25, 99.95])
+    scale = 3 * noise if noise and math.isfinite(noise) else 3 * (floor - low)
+    scale = max(scale, 1e-3 * (top - floor), 1e-300)
+    stretched = np.arcsinh((pixels - floor) / scale)
+    axes.imshow(
+        stretched,
+        cmap="gray_r",
+        origin="lower",
+        vmin=-0.4,
+        vmax=max(math.asinh((top - floor) / scale), 1.5),
+        interpolation="nearest",
+    )
+    axes.set(xticks=[], yticks=[])
+
+
+def caption(axes: Axes, text: str) -> None:
+    """Write on a stamp. The text may be a user's, so it is never read as mathematics."""
+    box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
+    axes.text(
+        0.03,
+        0.97,
+        text,
+        transform=axes.transAxes,
+        va="top",
+        size=7,
+        color=INK,
+        parse_math=False,
+        bbox=box,
+        clip_on=True,
+    )
+
+
+def sheet(images: Sequence[NDArray], captions: Sequence[str], columns: int = 8) -> Figure:
+    """Stamps in a grid."""
+    rows = math.ceil(len(images) / columns)
+    figure = Figure(figsize=(1.2 * columns, 1.2 * rows))
+    for i, (image, text) in enumerate(zip(images, captions, strict=True)):
+        place = (
+            (i % columns + 0.02) / columns,
+            (rows - 1 - i // columns + 0.02) / rows,
+            0.96 / columns,
+            0.96 / rows,
+        )
+        axes = figure.add_axes(place)
+        show_stamp(axes, image)
+        caption(axes, text)
+    return figure

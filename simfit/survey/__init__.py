@@ -1,0 +1,1 @@
+"""Files to targets: images, catalogues, detection, cutouts and selection."""

@@ -1,0 +1,133 @@
+"""From a stamp to a fit's target: the one function that mocks and observations both pass through."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..morphology import columns
+from ..morphology.engine import Planes, Settings, empty_rows, measure_source, segment_near
+from .detection import Detector, Sources
+
+STATISTICS = tuple(columns.LETTERS.values())
+_FROM_ENGINE = (
+    *STATISTICS,
+    *("rpetro_circ", "r50", "size", "ellipticity", "sn_per_pixel"),
+    *("peak_separation", "peak_ratio", "peak_dip"),
+)
+DESCRIPTIONS = {
+    "magnitude": ("mag", "AB magnitude of the footprint and the circle of 1.5 rp"),
+    "companion_ratio": ("", "Flux of the footprint's second brightest segment over its brightest; 0 for one"),
+    "companion_separation": ("pix", "Distance between those segments' peaks; 0 for one"),
+    "neighbours": ("", "Number of sources in the stamp outside the footprint"),
+}
+FEATURES = (*_FROM_ENGINE, *DESCRIPTIONS)
+"""What a fit knows about a target."""
+
+TARGET = np.dtype(
+    [(name, "f4") for name in (*FEATURES, "sky_sigma", "sky_correlation", "x", "y")]
+    + [("flag", "i4"), ("outcome", "i4")]
+)
+"""``x`` and ``y`` locate the peak of the footprint's brightest segment in the stamp."""
+
+OUTCOMES = (
+    "used",
+    "not detected",
+    "not measurable",
+    "outside the magnitude range",
+    "without a redshift",
+    "part of another target",
+)
+USED, NOT_DETECTED, NOT_MEASURABLE, OUT_OF_RANGE, NO_REDSHIFT, REPEATED = range(len(OUTCOMES))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetRule:
+    """How a stamp's target is found, measured and selected.
+
+    Attributes
+    ----------
+    radius
+        Segments that peak within this many pixels of the brightest central one join its footprint, so
+        that a pair is one target. Other segments are masked.
+    zero_point, magnitudes
+        Targets are used if their footprint's magnitude lies in this range.
+    """
+
+    radius: float
+    zero_point: float
+    magnitudes: tuple[float, float] = (-math.inf, math.inf)
+    detector: Detector = Detector(contrast=0.02)
+
+    @cached_property
+    def _settings(self) -> Settings:
+        return Settings(columns=_FROM_ENGINE)
+
+    def measure(
+        self, stamp: NDArray, *, mask: NDArray | None = None, sigma: NDArray | None = None
+    ) -> NDArray:
+        """One `TARGET` record, as an array of length 1."""
+        sources = self.detector(stamp, mask=mask, sigma=sigma)
+        members = self._members(sources)
+        row, extra, outcome = empty_rows(1), dict.fromkeys(DESCRIPTIONS, math.nan), NOT_DETECTED
+        row["flag"] = columns.NO_SOURCE * (members.size == 0)
+        peak = math.nan, math.nan
+        if members.size:
+            peak = float(sources.x[members[0]]), float(sources.y[members[0]])
+            labels = np.full(sources.flux.size + 1, 2, np.int64)
+            labels[0], labels[members + 1] = 0, 1
+            segmap = labels.take(sources.segmap)
+            bounds = segment_near(segmap, *peak, 2.0)[1]
+            measure_source(Planes(stamp, segmap, mask, sigma), 1, bounds, self._settings, row)
+            extra = self._describe(sources, members, row["flux"][0])
+            outcome = self._select(row[0], extra["magnitude"])
+        values = row[0]
+        noise = values["sky_sigma"], values["sky_correlation"]
+        if math.isnan(noise[1]):  # no sky beside the target: take the whole stamp's estimate
+            noise = sources.sigma, sources.correlation
+        record = (
+            *(values[name] for name in _FROM_ENGINE),
+            *extra.values(),
+            *noise,
+            *peak,
+            values["flag"],
+            outcome,
+        )
+        return np.array([record], TARGET)
+
+    def _members(self, sources: Sources) -> NDArray:
+        """Indices of the segments in the target's footprint, brightest first."""
+        ny, nx = sources.segmap.shape
+        x, y = 0.5 * (nx - 1), 0.5 * (ny - 1)
+        central = np.hypot(sources.x - x, sources.y - y) <= 0.6 * self.radius
+        if under_centre := segment_near(sources.segmap, x, y, 1.0)[0]:
+            central[under_centre - 1] = True
+        if not central.any():
+            return np.empty(0, int)
+        anchor = np.argmax(np.where(central, sources.flux, -np.inf))
+        near = np.flatnonzero(
+            np.hypot(sources.x - sources.x[anchor], sources.y - sources.y[anchor]) <= self.radius
+        )
+        return near[np.argsort(-sources.flux[near])]
+
+    def _describe(self, sources: Sources, members: NDArray, flux: float) -> dict[str, float]:
+        ratio = separation = 0.0
+        if members.size > 1:
+            first, second = members[:2]
+            ratio = sources.flux[second] / sources.flux[first]
+            separation = math.hypot(
+                sources.x[first] - sources.x[second], sources.y[first] - sources.y[second]
+            )
+        magnitude = self.zero_point - 2.5 * math.log10(flux) if flux > 0 else math.nan
+        return dict(
+            zip(DESCRIPTIONS, (magnitude, ratio, separation, sources.flux.size - members.size), strict=True)
+        )
+
+    def _select(self, row: np.void, magnitude: float) -> int:
+        if not all(
+            math.isfinite(row[name]) for name in ("multimode_area", "intensity", "concentration", "gini")
+        ):
+            return NOT_MEASURABLE
+        return USED if self.magnitudes[0] <= magnitude <= self.magnitudes[1] else OUT_OF_RANGE

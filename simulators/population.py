@@ -1,0 +1,138 @@
+"""A population of galaxies and mergers, as a product of discrete choices.
+
+Everything that depends on the parameters is a `Choice` of a level, with a probability that is known in
+closed form. All else is drawn given the levels. So a mock drawn at one set of parameters can stand for any
+other, weighted by the ratio of its choices' probabilities.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from . import counts
+from .galaxies import FAMILIES
+
+Theta = Mapping[str, Any]
+"""Parameter values by name: numbers, or arrays that broadcast against a choice's contexts and levels."""
+
+ALONE, MINOR, CLOSE, MERGER = range(4)
+"""Levels of the ``companion`` choice. Those from MERGER on are bins of mass ratio."""
+RATIO_BINS, FACING_BINS = 6, 8
+SIZE_STEP, SIZE_LEVELS = 0.08, 81
+
+_Z_STEP = 0.02  # in ln(1 + z)
+_COUNT_STEP = 0.05  # in ln(expected neighbours)
+_MOST_MERGERS = 0.99
+
+
+class Choice(NamedTuple):
+    """``probability(theta, context, level)`` sums to 1 over the levels, for each integer context."""
+
+    levels: int
+    probability: Callable[[Theta, NDArray, NDArray], NDArray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mergers:
+    """What counts as a merger: a pair whose mass ratio and separation (arcsec) lie in these ranges."""
+
+    separation: tuple[float, float]
+    mass_ratio: tuple[float, float] = (0.25, 1.0)
+
+    @cached_property
+    def ratio_edges(self) -> NDArray:
+        return np.geomspace(*self.mass_ratio, RATIO_BINS + 1)
+
+
+def redshift_context(redshift: float) -> int:
+    return round(math.log1p(redshift) / _Z_STEP)
+
+
+def size_context(magnitude: float, redshift: float) -> int:
+    return 16 * min(max(round(magnitude), 0), 40) + min(round(math.log1p(redshift) / 0.25), 15)
+
+
+def count_context(expected: float) -> int:
+    return max(round(math.log(expected) / _COUNT_STEP) + 400, 0)
+
+
+def size_residual(level: Any) -> Any:
+    """log10 of size over `counts.median_radius`, at the middle of a level."""
+    return (level - SIZE_LEVELS // 2) * SIZE_STEP
+
+
+@dataclass(frozen=True, kw_only=True)
+class Population:
+    mergers: Mergers
+    neighbours: bool = True
+
+    def reach(self, fwhm: float) -> float:
+        """Arcseconds from a primary within which other galaxies belong to its target."""
+        return self.mergers.separation[1] + 0.7 * fwhm
+
+    def merger_fraction(self, theta: Theta, redshift: Any) -> NDArray:
+        """f(z), which stops short of 1."""
+        return np.minimum(theta["f0"] * (1 + redshift) ** theta["m"], _MOST_MERGERS)
+
+    @cached_property
+    def choices(self) -> dict[str, Choice]:
+        """The choices behind one target, by name. A mock records its context and level for each."""
+        galaxy = {
+            "family": Choice(len(FAMILIES), _family),
+            "size": Choice(SIZE_LEVELS, _size),
+            "facing": Choice(FACING_BINS, _facing),
+        }
+        return {
+            "companion": Choice(MERGER + RATIO_BINS, self._companion),
+            "neighbours": Choice(1000, _neighbours),
+            **galaxy,
+            **{f"companion_{name}": choice for name, choice in galaxy.items()},
+        }
+
+    def _companion(self, theta: Theta, context: NDArray, level: NDArray) -> NDArray:
+        merging = self.merger_fraction(theta, np.expm1(context * _Z_STEP))
+        edges, power = self.mergers.ratio_edges, theta["mass_ratio_slope"] + 1
+        step = edges[1] / edges[0]
+        in_bin = step ** (power * (level - MERGER)) / sum(step ** (power * k) for k in range(RATIO_BINS))
+        minor, close = theta["minor_share"], theta["close_share"]
+        other = np.where(level == MINOR, minor, (1 - minor) * np.where(level == CLOSE, close, 1 - close))
+        return np.where(level >= MERGER, merging * in_bin, (1 - merging) * other)
+
+
+_TRAITS = {name: np.array([getattr(family, name) for family in FAMILIES]) for name in FAMILIES[0]._fields}
+
+
+def _family(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
+    def share(name: str, present: NDArray) -> NDArray:
+        return np.where(present[level], theta[f"{name}_share"], 1 - theta[f"{name}_share"])
+
+    body = _TRAITS["body"]
+    lopsided = share("lopsided", _TRAITS["lopsided"])
+    disc = share("flat", body == "flat") * lopsided
+    for name in ("bulge", "clumpy", "spiral"):
+        disc = disc * share(name, _TRAITS[name])
+    late = share("irregular", body == "irregular") * np.where(body[level] == "irregular", 1.0, disc)
+    return share("spheroid", body == "spheroid") * np.where(body[level] == "spheroid", lopsided, late)
+
+
+def _size(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
+    log_stretch = (0.25 * (context % 16) - math.log1p(counts.PIVOT_REDSHIFT)) / math.log(10)
+    mean = theta["size_offset"] + theta["size_slope"] * (context // 16 - counts.PIVOT_MAGNITUDE)
+    deviation = (size_residual(level) - mean - theta["size_evolution"] * log_stretch) / theta["size_scatter"]
+    return np.exp(-0.5 * deviation**2) * (SIZE_STEP / math.sqrt(2 * math.pi) / theta["size_scatter"])
+
+
+def _facing(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
+    step = np.exp(theta["roundness"] / FACING_BINS)
+    return step**level / sum(step**k for k in range(FACING_BINS))
+
+
+def _neighbours(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
+    mean = theta["neighbour_density"] * np.exp((context - 400) * _COUNT_STEP)
+    return np.exp(special.xlogy(level, mean) - mean - special.gammaln(level + 1))
