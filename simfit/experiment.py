@@ -74,7 +74,7 @@ class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
 class MockSurvey(Section, frozen=True):
     n: Count = Field(ge=1, le=MAX_TARGETS, description="Number of selected targets")
     truth: dict[str, float] = Field(
-        {}, description="True parameters; those left out take their fixed or usual values"
+        default={}, description="True parameters; those left out take their fixed or usual values"
     )
 
     @field_validator("truth")
@@ -88,13 +88,22 @@ class MockSurvey(Section, frozen=True):
 
 class Observed(Section, frozen=True):
     images: File | None = Field(
-        None, description="A cube, a folder, a glob, or a pattern such as stamp_{id}.fits"
+        default=None, description="A cube, a folder, a glob, a pattern such as stamp_{id}.fits, or mosaics"
     )
-    catalog: File | None = Field(None, description="Ids and redshifts")
-    hdu: int | str | None = Field(None, description="The science HDU, where several could be")
-    mock: MockSurvey | None = Field(None, description="A mock survey with known truth, in place of images")
+    catalog: File | None = Field(default=None, description="Ids, redshifts and, for mosaics, positions")
+    mask: File | None = Field(default=None, description="Non-zero where pixels are to be ignored")
+    weight: File | None = Field(default=None, description="Inverse-variance maps")
+    rms: File | None = Field(default=None, description="Standard-deviation maps, in place of weight")
+    variance: File | None = Field(default=None, description="Variance maps, in place of weight")
+    hdu: int | str | None = Field(default=None, description="The science HDU, where several could be")
+    mock: MockSurvey | None = Field(
+        default=None, description="A mock survey with known truth, in place of images"
+    )
     stamp_size: Count | None = Field(
-        None, ge=24, le=MAX_STAMP, description="Side in pixels of a mock survey's stamps"
+        default=None,
+        ge=24,
+        le=MAX_STAMP,
+        description="Side in pixels of mock surveys' stamps and of those cut from mosaics",
     )
 
     @model_validator(mode="after")
@@ -109,32 +118,34 @@ class Observed(Section, frozen=True):
 class Depth(Section, frozen=True):
     magnitude: float = Field(gt=0, lt=50, description="Limiting AB magnitude")
     radius_arcsec: Positive = Field(le=30, description="Radius of its aperture")
-    sigma: Positive = Field(5.0, description="Its significance")
+    sigma: Positive = Field(default=5.0, description="Its significance")
 
 
 class Instrument(Section, frozen=True):
     preset: Annotated[str, _one_of(PRESETS)] | None = Field(
-        None, description="Supplies whatever is not given here"
+        default=None, description="Supplies whatever is not given here"
     )
-    pixel_scale: Positive | None = Field(None, description="Arcseconds per pixel")
-    zero_point: float | None = Field(None, description="AB magnitude of one unit of the image")
-    fwhm: Positive | None = Field(None, description="Width in arcseconds of an analytic PSF, pixel included")
+    pixel_scale: Positive | None = Field(default=None, description="Arcseconds per pixel")
+    zero_point: float | None = Field(default=None, description="AB magnitude of one unit of the image")
+    fwhm: Positive | None = Field(
+        default=None, description="Width in arcseconds of an analytic PSF, pixel included"
+    )
     psf_model: Annotated[str, _one_of(("moffat", "gaussian", "airy"))] = Field(
-        "moffat", description="moffat (beta 3), gaussian or airy"
+        default="moffat", description="moffat (beta 3), gaussian or airy"
     )
-    psf: File | None = Field(None, description="A FITS image of the PSF, in place of an analytic one")
+    psf: File | None = Field(default=None, description="A FITS image of the PSF, in place of an analytic one")
     psf_pixel_scale: Positive | None = Field(
-        None, description="Its pixel scale, if not its header's or the instrument's"
+        default=None, description="Its pixel scale, if not its header's or the instrument's"
     )
-    depth: Depth | None = Field(None, description="A mock survey's depth; that of images is measured")
+    depth: Depth | None = Field(default=None, description="A mock survey's depth; that of images is measured")
     pixel_noise: float | None = Field(
-        None, ge=0, description="A mock survey's noise per pixel, in place of depth"
+        default=None, ge=0, description="A mock survey's noise per pixel, in place of depth"
     )
     noise_correlation: float | None = Field(
-        None, ge=0, le=0.9, description="Correlation of a mock survey's adjacent pixels"
+        default=None, ge=0, le=0.9, description="Correlation of a mock survey's adjacent pixels"
     )
     gain: Positive | None = Field(
-        None, description="Electrons per unit of the image, for sources' shot noise"
+        default=None, description="Electrons per unit of the image, for sources' shot noise"
     )
 
     @model_validator(mode="after")
@@ -153,19 +164,19 @@ class Instrument(Section, frozen=True):
 
 class Selection(Section, frozen=True):
     magnitude: Range | None = Field(
-        None, description="Range of measured AB magnitudes; [18, 25] for a mock survey"
+        default=None, description="Range of measured AB magnitudes; [18, 25] for a mock survey"
     )
 
 
 class Mergers(Section, frozen=True):
     stages: tuple[Annotated[str, _one_of(("pair",))], ...] = Field(
-        ("pair",), min_length=1, description="Stages that count"
+        default=("pair",), min_length=1, description="Stages that count"
     )
     mass_ratio: PositiveRange = Field(
-        (0.25, 1.0), description="Companion over primary; light is taken to follow mass"
+        default=(0.25, 1.0), description="Companion over primary; light is taken to follow mass"
     )
     separation_arcsec: PositiveRange | None = Field(
-        None, description="Projected separation; by default from 2.5 FWHM to 1.5 arcsec"
+        default=None, description="Projected separation; by default from 2.5 FWHM to 1.5 arcsec"
     )
 
     @field_validator("mass_ratio")
@@ -177,17 +188,17 @@ class Mergers(Section, frozen=True):
 
 
 class Model(Section, frozen=True):
-    neighbours: bool = Field(True, description="Whether chance projections are simulated")
-    mergers: Mergers = Field(Mergers(), description="What counts as a merger")
+    neighbours: bool = Field(default=True, description="Whether chance projections are simulated")
+    mergers: Mergers = Field(default=Mergers(), description="What counts as a merger")
 
 
 class Prior(Section, frozen=True):
-    uniform: Range | None = Field(None, description="[low, high]")
-    log_uniform: PositiveRange | None = Field(None, description="[low, high]")
+    uniform: Range | None = Field(default=None, description="[low, high]")
+    log_uniform: PositiveRange | None = Field(default=None, description="[low, high]")
     normal: tuple[float, Positive] | None = Field(
-        None, description="[mean, sigma], cut to the values that make sense"
+        default=None, description="[mean, sigma], cut to the values that make sense"
     )
-    fixed: float | None = Field(None, description="One value; a bare number means the same")
+    fixed: float | None = Field(default=None, description="One value; a bare number means the same")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -200,7 +211,8 @@ def _as_prior(value: Any) -> Any:
     if not isinstance(value, Mapping):
         if isinstance(value, list):
             raise ValueError(
-                "must be a number, or one of {uniform: [low, high]}, {log_uniform: [low, high]} and {normal: [mean, sigma]}"
+                "must be a number, or one of {uniform: [low, high]}, {log_uniform: [low, high]} "
+                "and {normal: [mean, sigma]}"
             )
         return {"fixed": value}
     return {
@@ -211,17 +223,19 @@ def _as_prior(value: Any) -> Any:
 
 class Comparison(Section, frozen=True):
     space: Annotated[str, _one_of(("learned", "pca", "statistics"))] = Field(
-        "learned", description="learned, pca or statistics"
+        default="learned", description="learned, pca or statistics"
     )
     statistics: tuple[str, ...] = Field(
-        tuple(LETTERS.values()), min_length=1, description="Columns or letters, for pca and statistics"
+        default=tuple(LETTERS.values()),
+        min_length=1,
+        description="Columns or letters, for pca and statistics",
     )
-    components: int = Field(3, ge=1, description="Number of principal components")
+    components: int = Field(default=3, ge=1, description="Number of principal components")
     divergence: Annotated[str, _one_of(DIVERGENCES)] = Field(
-        "kl", description=f"ABC's distance: {', '.join(DIVERGENCES)}"
+        default="kl", description=f"ABC's distance: {', '.join(DIVERGENCES)}"
     )
     redshift_slices: int = Field(
-        4, ge=1, le=20, description="Most slices to compare in; each has 30 targets or more"
+        default=4, ge=1, le=20, description="Most slices to compare in; each has 30 targets or more"
     )
 
     @field_validator("statistics")
@@ -242,13 +256,13 @@ class Comparison(Section, frozen=True):
 
 
 class Fit(Section, frozen=True):
-    sampler: Literal["smc", "emcee"] = Field("smc", description="smc or emcee")
+    sampler: Literal["smc", "emcee"] = Field(default="smc", description="smc or emcee")
     simulations: Count = Field(
-        60_000, ge=2000, le=10_000_000, description="Surveys that ABC may simulate from the bank"
+        default=60_000, ge=2000, le=10_000_000, description="Surveys that ABC may simulate from the bank"
     )
-    adjust: bool = Field(True, description="Whether ABC tries its regression adjustment")
+    adjust: bool = Field(default=True, description="Whether ABC tries its regression adjustment")
     bank_size: Count | None = Field(
-        None,
+        default=None,
         ge=1000,
         le=MAX_BANK,
         description="Mocks in the bank; by default 30 per target, 20,000 at least, and more if needed",
@@ -256,16 +270,16 @@ class Fit(Section, frozen=True):
 
 
 class Experiment(Section, frozen=True):
-    seed: int = Field(0, ge=0, description="Fixes every random number")
+    seed: int = Field(default=0, ge=0, description="Fixes every random number")
     observed: Observed = Field(description="The galaxies to fit")
     instrument: Instrument = Field(description="How they were observed")
-    selection: Selection = Field(Selection(), description="Which of them to use")
-    model: Model = Field(Model(), description="What is simulated")
+    selection: Selection = Field(default=Selection(), description="Which of them to use")
+    model: Model = Field(default=Model(), description="What is simulated")
     parameters: dict[str, Annotated[Prior, BeforeValidator(_as_prior)]] = Field(
-        {}, description="Priors; those left out take their defaults"
+        default={}, description="Priors; those left out take their defaults"
     )
-    comparison: Comparison = Field(Comparison(), description="How samples are compared")
-    fit: Fit = Field(Fit(), description="How the posterior is sampled")
+    comparison: Comparison = Field(default=Comparison(), description="How samples are compared")
+    fit: Fit = Field(default=Fit(), description="How the posterior is sampled")
 
     @field_validator("parameters", mode="before")
     @classmethod

@@ -3,7 +3,7 @@
 import cmath
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class _Plane(NamedTuple):
     axis_ratio: float
     angle: float
 
-    def project(self, points: complex | np.ndarray) -> np.ndarray:
+    def project(self, points: Any) -> Any:
         """Sky positions of points in the plane, given in half-light radii."""
         squashed = np.real(points) + 1j * self.axis_ratio * np.imag(points)
         return self.origin + self.radius * cmath.exp(1j * self.angle) * squashed
@@ -108,11 +108,11 @@ def add_galaxy(scene: Scene, galaxy: Galaxy, rng: np.random.Generator) -> None:
         flux -= _add_lopsidedness(scene, plane, flux * (0.4 if family.body == "spheroid" else 1.0), rng)
     if family.body == "irregular":
         flux -= _add_clumps(
-            scene, plane, flux * rng.uniform(0.25, 0.75), rng.integers(3, 12), (0.12, 0.45), rng
+            scene, plane, flux * rng.uniform(0.25, 0.75), int(rng.integers(3, 12)), (0.12, 0.45), rng
         )
     if family.clumpy:
         flux -= _add_clumps(
-            scene, plane, flux * _log_uniform(0.02, 0.3, rng), rng.integers(1, 13), (0.03, 0.22), rng
+            scene, plane, flux * _log_uniform(0.02, 0.3, rng), int(rng.integers(1, 13)), (0.03, 0.22), rng
         )
     if family.spiral:
         flux -= _add_spiral(scene, plane, flux, rng)

@@ -5,10 +5,9 @@ better, and the bank is drawn there in turn. The user's priors play no part, so 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simulators.mocks import Simulator
 from simulators.parameters import PARAMETERS

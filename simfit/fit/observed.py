@@ -18,7 +18,8 @@ from ..parallel import Workers, ordered_map
 from ..progress import progress
 from ..survey import targets
 from ..survey.catalogues import read_catalogue
-from ..survey.stamps import Stamps, open_stamps
+from ..survey.inputs import NOISE_MAPS, Inputs
+from ..survey.stamps import Stamps, mark_repeats, open_stamps
 from .mocks import CHUNK, Batch, Stream, measure_batches
 from .setup import USUAL, Setup
 
@@ -162,7 +163,11 @@ def _mock_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
 def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
     given = experiment.observed
     assert given.images is not None  # the schema allows no other case
-    stamps = open_stamps(given.images, read_catalogue(given.catalog) if given.catalog else None, given.hdu)
+    maps = {kind: getattr(given, kind) for kind in ("mask", *NOISE_MAPS) if getattr(given, kind)}
+    catalogue = read_catalogue(given.catalog) if given.catalog else None
+    threads = workers if isinstance(workers, int) else None
+    inputs = Inputs.find([given.images], catalogue, given.hdu, maps)
+    stamps = open_stamps(inputs, catalogue, given.stamp_size or setup.stamp_size, MAX_STAMP, threads)
     evolves = "m" not in experiment.parameters or experiment.parameters["m"].fixed != 0
     _check_stamps(stamps, setup, evolves)
 
@@ -174,15 +179,15 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
 
     results = []
     with progress("Measuring the galaxies", len(stamps.ids)) as advance:
-        for result in ordered_map(
-            measure, range(len(stamps.ids)), workers if isinstance(workers, int) else None, threads=True
-        ):
+        for result in ordered_map(measure, range(len(stamps.ids)), threads, threads=True):
             results.append(result)
             advance(1)
     records, shapes = (
         np.concatenate([record for record, _ in results]),
         np.array([shape for _, shape in results]),
     )
+    if stamps.origins is not None:
+        mark_repeats(records, stamps.origins, shapes)
     setup.check_stamp(int(np.median(shapes.min(axis=1))))
     redshifts = np.full(len(records), np.nan) if stamps.redshifts is None else stamps.redshifts
     if evolves:

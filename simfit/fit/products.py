@@ -85,7 +85,8 @@ def _warnings(summary: dict[str, Any]) -> list[str]:
     fit, sampler, warnings = summary["fit"], summary["sampler"], []
     if not fit["adequate"]:
         warnings.append(
-            f"The model does not fit these galaxies (p = {fit['p_value']:.2g}); it fails on {', '.join(fit['at_fault'])}. "
+            f"The model does not fit these galaxies (p = {fit['p_value']:.2g}); "
+            f"it fails on {', '.join(fit['at_fault'])}. "
             "The merger fraction may be biased by more than its error. Check the PSF first."
         )
     if not sampler["converged"]:

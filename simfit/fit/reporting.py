@@ -62,8 +62,10 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
     sections = [
         Section(
             "Result",
-            "merger_fraction is the expected share of mergers among targets selected as these were, and f(z) = f0 (1 + z)^m. "
-            f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} ({sampler['effective_draws']:,.0f} effective draws) "
+            "merger_fraction is the expected share of mergers among targets selected as these were, "
+            "and f(z) = f0 (1 + z)^m. "
+            f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} "
+            f"({sampler['effective_draws']:,.0f} effective draws) "
             f"on a bank of {bank['size']:,} mocks, worth {bank['effective_size']:,.0f} at the fit.",
             rows=estimates(summary),
         ),
@@ -74,18 +76,20 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
         ),
         Section(
             "Posterior",
-            "With the nuisance parameters that bear most on the merger fraction (posterior.nc). Contours hold 68% and 95%."
-            + (" Orange lines mark the truth." if summary["mock"] else ""),
+            "With the nuisance parameters that bear most on the merger fraction (posterior.nc). "
+            "Contours hold 68% and 95%." + (" Orange lines mark the truth." if summary["mock"] else ""),
             [fit_figures.corner_plot(shown, summary.get("truth", {}))],
         ),
         Section(
             "Observed and fitted densities",
-            "Two axes of the space that the fit compares in, smoothed alike. Contours hold 40%, 80% and 95% (densities.ecsv).",
+            "Two axes of the space that the fit compares in, smoothed alike. "
+            "Contours hold 40%, 80% and 95% (densities.ecsv).",
             [fit_figures.density_plot(tables["densities.ecsv"])],
         ),
         Section(
             "Each statistic, observed against predicted",
-            f"Over all of them the posterior-predictive p-value is {fit.check.p_value:.2g}; 0.001 is the least it can show. "
+            f"Over all of them the posterior-predictive p-value is {fit.check.p_value:.2g}; "
+            "0.001 is the least it can show. "
             "End bins include the values beyond them (statistics.ecsv).",
             [fit_figures.statistics_plot(fit.check.histograms, fit.check.by_statistic)],
         ),

@@ -19,6 +19,7 @@ class Regression:
     def __init__(self, theta: NDArray, summaries: NDArray) -> None:
         self._centre = theta.mean(axis=0)
         self._unmix = _whitener(theta - self._centre)
+        self._reach = np.quantile(np.linalg.norm((theta - self._centre) @ self._unmix, axis=1), 0.98)
         self._pairs = np.triu_indices(theta.shape[1])
         design = self._design(theta)
         self._coefficients = np.linalg.solve(
@@ -40,7 +41,9 @@ class Regression:
         return (summaries - self._design(theta) @ self._coefficients) @ self._whiten
 
     def log_likelihood(self, theta: NDArray, observed: NDArray) -> NDArray:
-        return -0.5 * np.sum(self.residuals(theta, observed) ** 2, axis=1)
+        """Falls away beyond the simulations, where a quadratic could turn back and fit by accident."""
+        beyond = np.maximum(np.linalg.norm((theta - self._centre) @ self._unmix, axis=1) - self._reach, 0.0)
+        return -0.5 * (np.sum(self.residuals(theta, observed) ** 2, axis=1) + (3 * beyond) ** 2)
 
     def holds_for(self, theta: NDArray, summaries: NDArray) -> bool:
         """Whether held-out simulations look as the regression says they should.

@@ -39,7 +39,7 @@ class Bank:
         offset = 1
         for column in range(len(choices)):
             made = records[:, column, 1] >= 0
-            codes = records[made, column].astype(np.int64) @ [1 << 16, 1]
+            codes = records[made, column, 0].astype(np.int64) << 16 | records[made, column, 1]
             codes, inverse = np.unique(codes, return_inverse=True)
             self._outcomes.append((codes[:, None] >> 16, codes[:, None] & 0xFFFF))
             self._rows[made, column] = offset + inverse
@@ -48,7 +48,7 @@ class Bank:
         shares = np.array([count for _, count in proposals]) / sum(count for _, count in proposals)
         # Tables are kept relative to the proposals' mean, so that products of them fit in float32.
         self._typical = (tables @ shares)[:, None]
-        self.base = 1 / sum(
+        self.base: NDArray = np.ones(len(records)) / sum(
             share * self._product(table) for table, share in zip(tables.T, shares, strict=True)
         )
         """Each mock's weight but for theta. Scale it to change the sample's make-up."""

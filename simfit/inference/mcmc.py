@@ -57,16 +57,21 @@ def sample_likelihood(
     priors: Priors,
     rng: np.random.Generator,
     *,
+    start: Mixture | None = None,
     max_steps: int = 8000,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Posterior:
     """Run emcee until each chain spans 50 autocorrelation times, or ``max_steps`` (500 at least).
 
-    Walkers start at the mode. The warm-up fits a `Mixture` to its own draws; proposing from that, mixed
-    with differential evolution, shortens the autocorrelation time several-fold.
+    Walkers start from ``start`` if it is given, else at the mode. The warm-up fits a `Mixture` to its own
+    draws; proposing from that, mixed with differential evolution, shortens the autocorrelation time.
     """
     log_posterior, walkers = _log_posterior(log_likelihood, priors), 32 * (1 + (len(priors) + 1) // 16)
-    z = find_mode(log_likelihood, priors) + 0.03 * rng.standard_normal((walkers, len(priors)))
+    if start is None:
+        z = find_mode(log_likelihood, priors) + 0.03 * rng.standard_normal((walkers, len(priors)))
+    else:
+        z = start.sample(50 * walkers, rng)
+        z = z[np.argsort(-log_posterior(z))[:walkers]]
     proposal, history = None, []
     for steps in (300, 150, 200, 300):
         sampler = _sampler(log_posterior, z.shape, proposal, rng)
@@ -79,7 +84,8 @@ def sample_likelihood(
     while steps > 0:
         state = sampler.run_mcmc(state, steps)
         advance(steps)
-        longest = float(np.max(sampler.get_autocorr_time(tol=0)))
+        with np.errstate(invalid="ignore"):  # a walker that never moved has no autocorrelation time
+            longest = float(np.nan_to_num(np.max(sampler.get_autocorr_time(tol=0)), nan=sampler.iteration))
         converged = sampler.iteration >= _CHAIN_LENGTHS * longest
         steps = 0 if converged else min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
     thin = sampler.iteration // _DRAWS

@@ -20,9 +20,11 @@ class Mixture:
         Shape (n, dimensions), equally weighted.
     independent
         How many independent draws they are worth, which limits the number of components.
+    widening
+        A factor on each component's variance.
     """
 
-    def __init__(self, draws: NDArray, independent: float) -> None:
+    def __init__(self, draws: NDArray, independent: float, *, widening: float = 1.0) -> None:
         dimensions = draws.shape[1]
         components = int(np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, 12))
         centre, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-12
@@ -35,7 +37,7 @@ class Mixture:
             )  # any proposal is valid; a better one is faster
             fit.fit((draws - centre) / scale)
         self._shares, self._means = fit.weights_, centre + scale * fit.means_
-        self._roots = scale[:, None] * np.linalg.cholesky(fit.covariances_)
+        self._roots = scale[:, None] * np.linalg.cholesky(widening * fit.covariances_)
         self._whiten = np.linalg.inv(self._roots).transpose(0, 2, 1)
         self._offsets = np.log(self._shares) - np.linalg.slogdet(self._roots)[1]
         self._offsets += special.gammaln(0.5 * (_FREEDOM + dimensions)) - special.gammaln(0.5 * _FREEDOM)

@@ -54,8 +54,7 @@ class _Population:
     def accept(self, size: float) -> tuple[NDArray, NDArray, float]:
         """Draws and weights under the least tolerance that leaves ``size`` effective draws, and that tolerance."""
         log_weights = Priors.log_density(self.z) - self._log_proposed
-        # Capping the weights at a high quantile of the closest few trades a little bias for much variance.
-        weights = np.exp(np.minimum(log_weights - np.quantile(log_weights[: int(4 * size)], 0.98), 0.0))
+        weights = np.exp(log_weights - log_weights.max())
         enough = np.cumsum(weights) ** 2 >= size * np.cumsum(weights**2)
         enough[: int(size) - 1] = False
         tolerance = self.distances[np.argmax(enough) if enough.any() else -1]
@@ -94,7 +93,7 @@ def abc_smc(
         distances = _simulate(problem, priors.values(draws), problem.distance, rng)
         population.add(draws, distances, priors.log_density if proposal is None else proposal.log_density)
         z, weights, tolerance = population.accept(size)
-        proposal = Mixture(rng.choice(z, 4000, p=weights), size)
+        proposal = Mixture(rng.choice(z, 4000, p=weights), size, widening=1 + 1.5 / len(priors))
         tolerances.append(tolerance)
         spent += batch
         advance(batch)
@@ -126,24 +125,24 @@ def _adjust(
 
     Each round simulates where the last one put the posterior, so the regression becomes ever more local.
     """
-    log_likelihood, spent = None, 0
-    for share in _ADJUSTMENT_SHARES:
-        count = int(share * budget)
-        if count < 10 * Regression.terms(len(priors)):
-            continue
-        if log_likelihood is None:
-            theta = priors.values(proposal.sample(count, rng))
-        else:
-            theta = sample_likelihood(log_likelihood, priors, rng, max_steps=0).sample(count)
+    counts = [int(share * budget) for share in _ADJUSTMENT_SHARES]
+    counts = [count for count in counts if count >= 10 * Regression.terms(len(priors))]
+    posterior, spent = None, 0
+    for later in reversed(range(len(counts))):
+        if posterior is not None:
+            proposal = Mixture(priors.scores(posterior.draws), posterior.diagnostics["effective_draws"])
+        z = proposal.sample(counts[-1 - later], rng)
+        theta = priors.values(z)
         summarise = problem.summariser(np.median(theta, axis=0))
         summaries = _simulate(problem, theta, summarise, rng)
-        spent += count
-        advance(count)
+        spent += len(z)
+        advance(len(z))
         usable = np.isfinite(summaries).all(axis=1)
         theta, summaries, held = theta[usable], summaries[usable], min(usable.sum() // 4, 1500)
         if not Regression(theta[held:], summaries[held:]).holds_for(theta[:held], summaries[:held]):
-            break
-        log_likelihood = partial(
+            return None, spent
+        likelihood = partial(
             Regression(theta, summaries).log_likelihood, observed=summarise(problem.observed[None])
         )
-    return None if log_likelihood is None else sample_likelihood(log_likelihood, priors, rng), spent
+        posterior = sample_likelihood(likelihood, priors, rng, start=proposal, max_steps=0 if later else 8000)
+    return posterior, spent

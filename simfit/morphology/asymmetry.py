@@ -146,28 +146,28 @@ def rotation_residual(image: Floats, x: float, y: float, radius: float) -> tuple
 
 
 @kernel
-def _power_sum(patch: Floats, squared: bool, aperture: Aperture, inner: float, outer: float) -> tuple:
+def _power_sum(patch: Floats, power: int, aperture: Aperture, inner: float, outer: float) -> tuple:
     powers = np.empty(patch.shape)
     source, target = patch.ravel(), powers.ravel()
     for i in range(source.size):
-        target[i] = source[i] * source[i] if squared else abs(source[i])
+        target[i] = source[i] * source[i] if power == 2 else abs(source[i])
     return annulus(row_sums(powers), aperture, inner, outer)
 
 
 @kernel
 def asymmetry(
-    image: Floats, aperture: Aperture, inner: float, outer: float, noise: Noise, squared: bool
+    image: Floats, aperture: Aperture, inner: float, outer: float, noise: Noise, power: int
 ) -> float:
     """A between two ellipses, with exact pixel overlap.
 
-    With ``squared``, the RMS asymmetry (sum (I - I180)^2 - noise) / (sum I^2 - N sigma^2).
+    With ``power`` 2 rather than 1, the RMS asymmetry (sum (I - I180)^2 - noise) / (sum I^2 - N sigma^2).
     """
     patch, residual, box = rotation_residual(image, aperture.x, aperture.y, outer)
     local = Aperture(aperture.x - box[2], aperture.y - box[0], aperture.axis_ratio, aperture.angle)
-    gap, area = _power_sum(residual, squared, local, inner, outer)
-    flux = _power_sum(patch, squared, local, inner, outer)[0]
+    gap, area = _power_sum(residual, power, local, inner, outer)
+    flux = _power_sum(patch, power, local, inner, outer)[0]
     variance = residual_variance(noise, aperture.x, aperture.y)
-    if squared:
+    if power == 2:
         gap, flux = gap - area * variance, flux - area * noise.sigma**2
     else:
         gap -= area * MEAN_ABS * math.sqrt(variance)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from .columns import COLUMNS, NO_SOURCE, ROW
 from .jit import Box, Floats, Labels, entry_point
-from .source import FOOTPRINTS, MAPS, Options, measure_window
+from .source import measure_window
+from .stages import FOOTPRINTS, MAPS, Options
 
 _NO_MASK, _NO_NOISE, _NO_MAPS = np.zeros((0, 0), bool), np.zeros((0, 0)), np.zeros((0, 0, 0))
 _POSITIONS = (("xc_centroid", "yc_centroid"), ("xc_asymmetry", "yc_asymmetry"))
@@ -65,7 +66,7 @@ class Planes(NamedTuple):
 
 def empty_rows(n: int) -> NDArray:
     """``n`` rows with nothing measured."""
-    return np.full(n, np.array((*[np.nan] * (len(ROW) - 1), 0), ROW))
+    return np.full(n, np.array((*[np.nan] * (len(COLUMNS) + 1), 0), ROW))
 
 
 def shift_rows(rows: NDArray, x: Any, y: Any) -> None:
@@ -78,7 +79,7 @@ def shift_rows(rows: NDArray, x: Any, y: Any) -> None:
 def window(bounds: Box, shape: tuple[int, int], half: float = 0.0) -> tuple[Box, float]:
     """The square that gives a segment its sky, cut to the image, and its half-width before the cut."""
     y0, y1, x0, x1 = bounds
-    half = half or max(32.0, 0.5 * max(y1 - y0, x1 - x0) + 16.0, max(y1 - y0, x1 - x0))
+    half = half or max(40.0, 0.5 * max(y1 - y0, x1 - x0) + 16.0, 0.8 * max(y1 - y0, x1 - x0))
     y, x = 0.5 * (y0 + y1 - 1), 0.5 * (x0 + x1 - 1)
     rows = max(math.ceil(y - half), 0), min(math.floor(y + half) + 1, shape[0])
     return (*rows, max(math.ceil(x - half), 0), min(math.floor(x + half) + 1, shape[1])), half

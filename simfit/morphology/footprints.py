@@ -9,7 +9,19 @@ import numpy as np
 
 from .apertures import Aperture, annulus, row_sums
 from .jit import Box, Floats, kernel
-from .pixels import boxcar_taps, crop, descending, flood, gaussian_taps, keep, peak, smooth, square, total
+from .pixels import (
+    boxcar_taps,
+    crop,
+    descending,
+    flood,
+    gaussian_taps,
+    keep,
+    peak,
+    smooth,
+    square,
+    total,
+    whole,
+)
 
 
 @kernel
@@ -53,8 +65,7 @@ def gini_footprint(
 @kernel
 def outline(image: Floats, segment: Floats, threshold: float) -> Floats:
     """1 where a 3 x 3 mean exceeds ``threshold`` in the piece with the peak, 0 elsewhere, NaN if unusable."""
-    zero = np.int64(0)
-    smoothed = smooth(image, (zero, image.shape[0], zero, image.shape[1]), boxcar_taps(3.0))
+    smoothed = smooth(image, whole(image), boxcar_taps(3.0))
     return _overlay(_piece_with_peak(smoothed, threshold, segment), image)
 
 
@@ -90,8 +101,7 @@ def quantile_footprint(image: Floats, segment: Floats, eta: float, blend: float,
     inside = flood(image, high, segment, seed_level)
     if not majority:
         return keep(image, inside)
-    zero = np.int64(0)
-    votes = smooth(inside, (zero, image.shape[0], zero, image.shape[1]), boxcar_taps(3.0))
+    votes = smooth(inside, whole(image), boxcar_taps(3.0))
     out = keep(image, flood(votes, 0.5, segment, seed_level))
     values = out.ravel()
     for i in range(values.size):

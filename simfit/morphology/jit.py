@@ -16,6 +16,9 @@ Labels = NDArray[np.int64]
 Box = tuple[int, int, int, int]
 """Rows ``y0:y1`` and columns ``x0:x1``, as ``(y0, y1, x0, x1)``."""
 
+at_run_time: Callable[[int], int] = np.int64  # type: ignore[assignment]
+"""Hides a constant from Numba, which would compile a kernel again for each value that it is called with."""
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks unusable pixels.

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from .jit import Floats, Ints, kernel
+from .jit import Floats, Ints, at_run_time, kernel
 from .moments import centroid
-from .pixels import descending, gaussian_taps, neighbour_steps, smooth, total
+from .pixels import descending, gaussian_taps, neighbour_steps, smooth, total, whole
 
 _TIE = 1.0 + 1e-9  # smoothed values closer than this are equal but for rounding
 
@@ -36,7 +36,7 @@ def multimode(image: Floats) -> tuple[float, float, float]:
     groups, first, second = 0, 0, 0
     best, ratio, threshold = 0.0, 0.0, np.nan
     for k in range(values.size):
-        place = root = np.int64(places[k])
+        place = root = at_run_time(places[k])
         parent[root], area[root] = root, 1
         groups += 1
         for step in steps:
@@ -90,7 +90,7 @@ def basins(smoothed: Floats) -> Ints:
     for place in peaks[:n]:
         for step in steps:
             if values[place + step] * _TIE >= values[place]:
-                parent[_find(parent, np.int64(place))] = _find(parent, place + step)
+                parent[_find(parent, at_run_time(place))] = _find(parent, place + step)
     for i in range(values.size):
         parent[i] = _find(parent, i)
     return parent
@@ -127,14 +127,13 @@ def intensity_deviation(image: Floats, sigma: float) -> tuple[tuple[float, float
     largest summed flux over the largest, and 0 for one peak. D = sqrt(pi / n) times the distance from
     the centroid to the brightest basin's peak. The footprint must lie over four sigma from the border.
     """
-    zero = np.int64(0)
-    smoothed = smooth(image, (zero, image.shape[0], zero, image.shape[1]), gaussian_taps(sigma))
+    smoothed = smooth(image, whole(image), gaussian_taps(sigma))
     basin, values = basins(smoothed), smoothed.ravel()
     flux = np.zeros(values.size)
     for i in range(values.size):
         flux[basin[i]] += values[i]
     flux[0] = 0.0
-    first, second = zero, zero
+    first, second = 0, 0
     for i in range(values.size):
         if flux[i] > flux[first]:
             first, second = i, first

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .jit import Bools, Box, Floats, Ints, kernel
+from .jit import Bools, Box, Floats, Ints, at_run_time, kernel
 
 
 @kernel
@@ -30,6 +30,11 @@ def square(x: float, y: float, radius: float) -> Box:
         math.floor(x - radius) - 1,
         math.ceil(x + radius) + 2,
     )
+
+
+@kernel
+def whole(image: Floats) -> Box:
+    return at_run_time(0), image.shape[0], at_run_time(0), image.shape[1]
 
 
 @kernel
@@ -87,7 +92,7 @@ def smooth(image: Floats, box: Box, taps: Floats) -> Floats:
     width = nx + 2 * reach
     padded = crop(image, widen(box, reach), 0.0).ravel()
     columns = _filter(padded, taps, width, ny * width)
-    rows = _filter(columns, taps, np.int64(1), ny * width - 2 * reach)
+    rows = _filter(columns, taps, at_run_time(1), ny * width - 2 * reach)
     out = np.empty((ny, nx))
     for y in range(ny):
         source, target = rows[y * width :], out[y]
@@ -145,7 +150,7 @@ def flood(image: Floats, threshold: float, seeds: Floats, seed_level: float) -> 
 @kernel
 def neighbour_steps(width: int) -> tuple[int, int, int, int, int, int, int, int]:
     """Offsets of a pixel's eight neighbours in a flattened image."""
-    one = np.int64(1)
+    one = at_run_time(1)
     return -width - 1, -width, 1 - width, -one, one, width - 1, width, width + 1
 
 

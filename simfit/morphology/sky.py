@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import Bools, Floats, entry_point, kernel
-from .pixels import crop, median, total
+from .jit import Bools, Floats, at_run_time, entry_point, kernel
+from .pixels import crop, median, peak, total
 
 MEAN_ABS = math.sqrt(2.0 / math.pi)
 """Mean absolute value of a unit normal."""
@@ -47,13 +47,13 @@ def measure_noise(sky: Floats) -> Noise:
     scatter they ignore gradients and galaxies' wings, and clipping them removes stray sources.
     """
     ny, nx = sky.shape
-    width, zero = nx + LAGS, np.int64(0)
+    width, zero = nx + LAGS, at_run_time(0)
     flat = crop(sky, (zero, ny, zero, width), np.nan).ravel()  # NaN between rows stops wrapping
     along_x, along_y = np.zeros(LAGS), np.zeros(LAGS)
     along_x[0] = along_y[0] = 1.0
     scale = np.inf
     for _ in range(30):
-        mean_x, n_x = _curvature(flat, np.int64(LAGS), _CLIP * scale)
+        mean_x, n_x = _curvature(flat, at_run_time(LAGS), _CLIP * scale)
         mean_y, n_y = _curvature(flat, LAGS * width, _CLIP * scale)
         if n_x + n_y < _MIN_SKY:
             if scale == np.inf:
@@ -63,7 +63,7 @@ def measure_noise(sky: Floats) -> Noise:
         if scale >= 0.99 * previous:
             break
     if scale > 0.0:
-        for rho, stride in ((along_x, np.int64(1)), (along_y, width)):
+        for rho, stride in ((along_x, at_run_time(1)), (along_y, width)):
             for lag in range(LAGS - 1, 0, -1):
                 ratio = (_curvature(flat, lag * stride, _CLIP * scale)[0] / scale) ** 2
                 far = rho[2] if lag == 1 else 0.0
@@ -73,9 +73,9 @@ def measure_noise(sky: Floats) -> Noise:
 
 @kernel
 def is_noise_free(image: Floats) -> bool:
-    """Whether second differences grow with the square of the lag, as only a smooth image's do."""
+    """Whether second differences are negligible, or grow with the lag as only a smooth image's do."""
     noise = measure_noise(image)
-    return min(noise.along_x[1], noise.along_y[1]) > 0.91
+    return noise.sigma < 1e-4 * peak(image)[0] or min(noise.along_x[1], noise.along_y[1]) > 0.91
 
 
 @kernel
@@ -92,8 +92,8 @@ def _tile_edges(centre: float, half: float, size: int) -> Floats:
 def measure_level(sky: Floats, x: float, y: float, half: float, sigma: float) -> tuple[float, bool]:
     """The sky level in a square about (x, y), and whether it is a pedestal that should be subtracted.
 
-    The level is the median of 5 x 5 tile means. It is a pedestal if it stands clear of both the noise
-    and the differences between tiles, which a galaxy's wings do not.
+    The level is the median of the outer of 5 x 5 tiles' means. It is a pedestal if it stands clear of both
+    the noise and the differences between tiles, which a galaxy's wings do not.
     """
     rows, columns = _tile_edges(y, half, sky.shape[0]), _tile_edges(x, half, sky.shape[1])
     means = np.full((5, 5), np.nan)
@@ -103,10 +103,12 @@ def measure_level(sky: Floats, x: float, y: float, half: float, sigma: float) ->
             flux, n = total(crop(sky, box, np.nan))
             if n >= max(4.0, 0.25 * (box[1] - box[0]) * (box[3] - box[2])):
                 means[j, i] = flux / n
-    level = median(means)
-    for j in range(5):
-        for i in range(5):
-            means[j, i] = abs(means[j, i] - level)
+    outer = means.copy()
+    for k in range(9):
+        outer[1 + k // 3, 1 + k % 3] = np.nan
+    level = median(outer if total(outer)[1] >= 6 else means)
+    for k in range(25):
+        means[k // 5, k % 5] = abs(means[k // 5, k % 5] - level)
     return level, total(means)[1] >= 4 and abs(level) > max(0.25 * sigma, 5.0 * median(means))
 
 
@@ -126,7 +128,8 @@ def _mark_zero_runs(image: Floats, runs: Bools, step: int, stride: int, length: 
 def missing_pixels(image: Floats) -> Bools:
     """Pixels that hold no data: those not finite, and runs of exact zeros beside a real sky.
 
-    Where nothing else looks like sky, as in a noise-free model, the zeros are the sky.
+    Where nothing else looks like sky, as in a noise-free model or a galaxy cut to its footprint, the
+    zeros are the sky.
     """
     ny, nx = image.shape
     missing = np.empty((ny, nx), np.bool_)
@@ -137,17 +140,22 @@ def missing_pixels(image: Floats) -> Bools:
         zeros += values[i] == 0.0
     if zeros < _ZERO_RUN:
         return missing
-    padded, one = missing.copy(), np.int64(1)
+    padded, one = missing.copy(), at_run_time(1)
     _mark_zero_runs(image, padded, one, nx, nx)
     _mark_zero_runs(image, padded, nx, one, ny)
     rest = blank(image, padded)
-    negative = 0
-    for value in rest.ravel():
-        negative += value < 0.0
-    if negative > 0.05 * total(rest)[1]:
+    negative, on_border = 0, 0
+    for y in range(ny):
+        for x in range(nx):
+            negative += rest[y, x] < 0.0
+            on_border += rest[y, x] == rest[y, x] and (y == 0 or x == 0 or y == ny - 1 or x == nx - 1)
+    if negative > 0.3 * total(rest)[1] or (on_border >= _ZERO_RUN and not is_noise_free(rest)):
         return padded
-    pedestal = _survey(rest)[2]
-    return padded if pedestal else missing
+    noise, level, _ = _survey(rest)
+    flat = 0
+    for value in rest.ravel():
+        flat += int(abs(value - level) < 2.0 * noise.sigma)
+    return padded if abs(level) > 5.0 * noise.sigma and flat > 0.6 * total(rest)[1] else missing
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from .apertures import EXTENT, annulus, circle, row_sums
 from .jit import Floats, kernel
-from .pixels import boxcar_taps, crop, smooth, square, total
+from .pixels import boxcar_taps, crop, smooth, square, total, whole
 from .sky import LAGS, MEAN_ABS, Noise
 
 SCALE = 0.25
@@ -35,13 +35,12 @@ def smoothness(image: Floats, x: float, y: float, rp: float, noise: Noise) -> fl
     taps = boxcar_taps(SCALE * rp)
     box = square(x, y, EXTENT * rp + taps.size // 2)
     patch = crop(image, box, np.nan)
-    whole = np.int64(0), patch.shape[0], np.int64(0), patch.shape[1]
-    excess, cover = smooth(patch, whole, taps), np.ones(patch.shape)
+    excess, cover = smooth(patch, whole(patch), taps), np.ones(patch.shape)
     values = patch.ravel()
     if total(patch)[1] < patch.size:
         for i in range(values.size):
             cover.ravel()[i] = values[i] == values[i]
-        cover = smooth(cover, whole, taps)
+        cover = smooth(cover, whole(patch), taps)
     gaps, shares = excess.ravel(), cover.ravel()
     for i in range(values.size):
         gap = values[i] - gaps[i] / shares[i]

@@ -40,7 +40,7 @@ def evolution_plot(curve: Table) -> Figure:
     if "truth" in curve.colnames:
         axes.plot(z, curve["truth"], "--", color=ORANGE, label="Truth")
     axes.set(xlabel="Redshift $z$", ylabel="Merger fraction $f(z)$", xlim=(z[0], z[-1]), ylim=(0, None))
-    axes.legend(frameon=False, loc="upper left")
+    figure.legend(frameon=False, loc="outside upper center", ncols=4)
     return figure
 
 

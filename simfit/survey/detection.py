@@ -8,6 +8,7 @@ import numpy as np
 import sep
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from ..morphology.sky import inspect_image
 
 _TAPS = np.exp(-0.5 * np.arange(-2.0, 3.0) ** 2)
@@ -43,7 +44,7 @@ class Detector:
 
     def __post_init__(self) -> None:
         if not (self.threshold > 0 and self.min_area >= 1 and 0 <= self.contrast <= 1):
-            raise ValueError("detection needs threshold > 0, min_area >= 1 and a contrast from 0 to 1")
+            raise InputError("detection needs threshold > 0, min_area >= 1 and a contrast from 0 to 1")
 
     def __call__(
         self,
@@ -74,9 +75,9 @@ class Detector:
         if isinstance(sigma, float):
             noise = sigma
         signal[np.isnan(signal)] = 0.0
-        scale = noise if noise > 1e-7 * signal.max() else 0.0
-        if signal.min() > -_NOISE_FLOOR * signal.max() and scale < _NOISE_FLOOR * signal.max():
-            scale, correlation = _NOISE_FLOOR * signal.max(), 0.0
+        scale, top = noise, signal.max()
+        if not noise > _NOISE_FLOOR * top and np.mean(signal < -0.01 * _NOISE_FLOOR * top) < 0.02:
+            scale, correlation = _NOISE_FLOOR * top, 0.0
         if not scale > 0:
             nothing = np.empty(0)
             return Sources(np.zeros(data.shape, np.int32), nothing, nothing, nothing, noise, correlation)

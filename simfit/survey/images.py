@@ -1,6 +1,5 @@
 """Opening FITS images: choosing the HDU, and reading large ones a piece at a time."""
 
-import glob
 import math
 import re
 import threading
@@ -92,9 +91,7 @@ def find_images(pattern: Path) -> list[Path]:
         ]
     else:
         root = next(folder for folder in pattern.parents if folder.is_dir())
-        found = [
-            root / name for name in glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)
-        ]  # noqa: PTH207
+        found = list(root.glob(str(pattern.relative_to(root))))
     if not found:
         raise InputError(f"no FITS image found at {pattern}")
     return sorted(
@@ -146,10 +143,21 @@ def open_image(path: Path, hdu: int | str | None = None, *, names: tuple[str, ..
         return ImageFile(path, index, hdus[index].header, data)
 
 
-def _choose(path: Path, hdus: fits.HDUList, hdu: int | str | None, names: tuple[str, ...]) -> int:
-    images = [
+def _images(hdus: fits.HDUList) -> list[int]:
+    return [
         i for i, unit in enumerate(hdus) if unit.is_image and len(unit.shape) >= 2 and 0 not in unit.shape
     ]
+
+
+def holds_image(path: Path) -> bool:
+    if not path.stat().st_size:
+        return False
+    with _opened(path) as hdus:
+        return bool(_images(hdus))
+
+
+def _choose(path: Path, hdus: fits.HDUList, hdu: int | str | None, names: tuple[str, ...]) -> int:
+    images = _images(hdus)
     if not images:
         raise InputError(f"{path} holds no image")
     if hdu is None:

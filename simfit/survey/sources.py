@@ -89,7 +89,8 @@ class Measurer:
     resamples
         Noise realisations behind each error bar; 0 for none.
     on_source
-        Called with each `Source` and its one-row result, from the thread that measured it.
+        Called with each `Source`, its row and its number (its label, or its place in a stack), from the
+        thread that measured it.
     """
 
     settings: Settings
@@ -97,11 +98,11 @@ class Measurer:
     resamples: int = 0
     seed: int = 0
     workers: int | None = None
-    on_source: Callable[[Source, NDArray], None] | None = None
+    on_source: Callable[[Source, np.void, int], None] | None = None
 
     def stack(self, read: Callable[[int], Planes], count: int) -> Measured:
         """The source at the centre of each stamp."""
-        return self._measure(lambda index: self.central(read(index)), count)
+        return self._measure(lambda index: self.central(read(index)), count, None)
 
     def central(self, planes: Planes) -> Source:
         """The segment nearest to a stamp's centre, within a quarter of its side."""
@@ -123,8 +124,7 @@ class Measurer:
                 sources, count = self._detected(planes, core, wide, wanted)
             else:
                 sources, count = _given(planes, segments, core, wide, wanted), 0
-            part = self._measure(sources.__getitem__, len(sources))
-            part.labels[part.labels > 0] += detected
+            part = self._measure(sources.__getitem__, len(sources), detected)
             parts.append(part)
             places.append(part.labels if chosen is None else chosen)
             detected += count
@@ -156,21 +156,23 @@ class Measurer:
             own = [_label_at(found.segmap, x - origin[0], y - origin[1]) for x, y in wanted.T]
         return _sources(tile, own, labels, boxes, origin), len(found.flux)
 
-    def _measure(self, source_at: Callable[[int], Source], count: int) -> Measured:
+    def _measure(self, source_at: Callable[[int], Source], count: int, offset: int | None) -> Measured:
+        """``offset`` is added to the labels of a tile's sources; it is None for a stack."""
         out = Measured(np.zeros(count, int), empty_rows(count), empty_rows(count))
 
         def task(first: int) -> None:
             for i in range(first, min(first + _TASK, count)):
                 source, row = source_at(i), out.rows[i : i + 1]
-                out.labels[i] = source.label
+                out.labels[i] = source.label and source.label + (offset or 0)
+                number = i if offset is None else int(out.labels[i])
                 box, _ = measure_source(source.planes, source.label, source.bounds, self.settings, row)
                 if self.resamples and math.isfinite(row["flux"][0]):
-                    rng = np.random.default_rng([self.seed, source.label, i])
+                    rng = np.random.default_rng([self.seed, number])
                     out.errors[i] = resample(*source[:3], box, row[0], self.settings, self.resamples, rng)
                 if source.origin != (0, 0):
                     shift_rows(row, *source.origin)
                 if self.on_source:
-                    self.on_source(source, row)
+                    self.on_source(source, row[0], number)
 
         for _ in ordered_map(
             task, range(0, count, _TASK), self.workers if count > _TASK else 1, threads=True

@@ -1,16 +1,21 @@
-"""An observed sample as a list of stamps, from a cube or from a file per target."""
+"""A fit's sample as a list of stamps: from a cube, from a file per target, or cut from mosaics."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import lru_cache
 
+import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from ..errors import InputError
-from ..morphology.engine import Planes
+from ..morphology.engine import Planes, Settings
 from .catalogues import Catalogue
-from .images import ImageFile, find_images, open_image, open_science, split_hdu, stem
+from .images import ImageFile, stem
+from .inputs import Inputs, cube_ids
+from .sources import Measurer
+from .targets import REPEATED, USED
+
+_SAME_PEAK = 2.5  # px
 
 
 @dataclass(frozen=True)
@@ -33,55 +38,69 @@ class Stamps:
     origins: NDArray | None = None
 
 
-def open_stamps(images: Path, catalogue: Catalogue | None, hdu: int | str | None) -> Stamps:
-    """``images`` is a cube, a folder, a glob, or a pattern with ``{id}``."""
-    paths = _by_pattern(images, catalogue) if "{id}" in str(images) else find_images(images)
-    first = open_science(paths[0], hdu)
+def open_stamps(
+    inputs: Inputs, catalogue: Catalogue | None, side: int, widest: int, workers: int | None
+) -> Stamps:
+    """Images are mosaics if a catalogue locates targets in them, or if there is one, or they exceed ``widest``.
+
+    Stamps cut from them have ``side`` pixels. Without a catalogue, every source detected is a target.
+    """
+    first, planes = inputs.open(0)
     redshifts = catalogue.redshifts() if catalogue else None
     if len(first.data.shape) == 3:
-        if len(paths) > 1:
-            raise InputError(f"{first.path} is a cube, so it must be the only image")
-        count = first.data.shape[0]
-        if catalogue and len(catalogue.ids) != count:
-            raise InputError(
-                f"{first.path} has {count} stamps, but {catalogue.path} has {len(catalogue.ids)} rows"
-            )
-        ids = catalogue.ids if catalogue else [str(i) for i in range(count)]
-        return Stamps(ids, redshifts, lambda i: Planes(first.data[i]), first)
-    if catalogue and "{id}" not in str(images):
-        paths = _by_name(paths, catalogue)
-
-    def read(index: int) -> Planes:
-        data = open_image(paths[index], hdu).data
-        if len(data.shape) != 2:
-            raise InputError(f"{paths[index]} is a cube, so it must be the only image")
-        return Planes(data[:, :])
-
-    return Stamps(catalogue.ids if catalogue else [stem(path) for path in paths], redshifts, read, first)
-
-
-def _by_pattern(pattern: Path, catalogue: Catalogue | None) -> list[Path]:
-    if catalogue is None:
-        raise InputError(f"{pattern} needs a catalogue with an id column; without one, write * for {{id}}")
-    paths = [Path(str(pattern).replace("{id}", name)) for name in catalogue.ids]
-    if absent := [path for path in paths if not split_hdu(path)[0].is_file()]:
-        raise InputError(
-            f"{len(absent)} of the {len(paths)} ids in {catalogue.path} have no image, such as {absent[0]}"
-        )
-    return paths
+        return Stamps(cube_ids(first, catalogue), redshifts, planes.__getitem__, first)
+    if inputs.named or (not catalogue and len(inputs.paths) > 1 and max(first.data.shape) <= widest):
+        ids = catalogue.ids if catalogue else [stem(path) for path in inputs.paths]
+        return Stamps(ids, redshifts, lambda i: inputs.open(i, may_be_blank=True)[1][:, :], first)
+    mosaic = lru_cache(maxsize=8)(lambda index: inputs.open(index)[1])
+    if catalogue:
+        ids, (which, positions) = catalogue.ids, inputs.locate(catalogue)
+    else:
+        measurer = Measurer(settings=Settings(columns=("flux",)), workers=workers)
+        found = [measurer.image(mosaic(i)) for i in range(len(inputs.paths))]
+        ids = [
+            f"{stem(path)}-{label}"
+            for path, part in zip(inputs.paths, found, strict=True)
+            for label in part.labels
+        ]
+        which = np.repeat(np.arange(len(found)), [len(part.labels) for part in found])
+        positions = np.hstack([[part.rows["xc_centroid"], part.rows["yc_centroid"]] for part in found])
+    corners = np.rint(np.clip(np.nan_to_num(positions, nan=-1e9), -1e9, 1e9) - 0.5 * (side - 1)).astype(int)
+    origins = np.vstack([which, corners]).T
+    return Stamps(
+        ids,
+        redshifts,
+        lambda i: _cut(mosaic(origins[i, 0]), origins[i, 1], origins[i, 2], side),
+        first,
+        origins,
+    )
 
 
-def _by_name(paths: list[Path], catalogue: Catalogue) -> list[Path]:
-    """Each id's file: the one whose name is the id, or has it as a word."""
-    files: dict[str, list[Path]] = {}
-    for path in paths:
-        words = {stem(path), path.name, *re.split(r"[_\-. ]", stem(path))}
-        for word in words | {str(int(word)) for word in words if word.isdecimal()}:
-            files.setdefault(word, []).append(path)
-    for name in catalogue.ids:
-        if len(files.get(name, [])) != 1:
-            raise InputError(
-                f"the id {name!r} in {catalogue.path} matches {len(files.get(name, []))} image files; "
-                "name them by a pattern such as stamp_{id}.fits"
-            )
-    return [files[name][0] for name in catalogue.ids]
+def _cut(planes: Planes, x: int, y: int, side: int) -> Planes:
+    """A square from (x, y), with NaN where it leaves the image."""
+    stamp = Planes(
+        np.full((side, side), np.nan),
+        mask=None if planes.mask is None else np.zeros((side, side), bool),
+        sigma=None if planes.sigma is None else np.full((side, side), np.nan),
+    )
+    y0, y1, x0, x1 = (
+        max(y, 0),
+        min(y + side, planes.image.shape[0]),
+        max(x, 0),
+        min(x + side, planes.image.shape[1]),
+    )
+    if y0 < y1 and x0 < x1:
+        for target, pixels in zip(stamp, planes[y0:y1, x0:x1], strict=True):
+            if target is not None:
+                target[y0 - y : y1 - y, x0 - x : x1 - x] = pixels
+    return stamp
+
+
+def mark_repeats(targets: NDArray, origins: NDArray, shapes: NDArray) -> None:
+    """A pair is one target: of the stamps that found the same one, keep the one centred nearest its peak."""
+    rows = np.flatnonzero(targets["outcome"] == USED)
+    peaks = np.column_stack([targets["x"], targets["y"]])[rows]
+    off_centre = np.linalg.norm(peaks - 0.5 * (shapes[rows, ::-1] - 1), axis=1)
+    places = np.column_stack([100.0 * _SAME_PEAK * origins[rows, 0], origins[rows, 1:] + peaks])
+    for first, second in KDTree(places).query_pairs(_SAME_PEAK):
+        targets["outcome"][rows[first if off_centre[first] > off_centre[second] else second]] = REPEATED

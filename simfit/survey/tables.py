@@ -96,10 +96,11 @@ def _parse_delimited(text: str) -> Table:
     else:
         delimiter = "\t"
     rows = _rows(lines, delimiter)
-    filled = [sum(map(bool, row)) for row in rows[:200]]
-    if not filled:
+    if not rows:
         raise ValueError("it has no rows")
-    start = next(i for i, n in enumerate(filled) if n >= max(filled) - (not rows[i][0]))
+    filled = [sum(map(bool, row)) for row in rows[:200]]
+    usual = max(Counter(map(len, rows[:200])).items(), key=lambda item: item[::-1])[0]
+    start = next(i for i, n in enumerate(filled) if n >= min(max(filled), usual) - (not rows[i][0]))
     if (
         any(re.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?", cell) for cell in rows[start])
         and rows[start][0][:1].isalpha() is False
@@ -176,5 +177,7 @@ def write_table(table: Table, path: Path) -> None:
             )
         elif form == "fits":
             table.replace_column(name, table[name].copy(data=np.char.encode(table[name], "utf-8")))
+    if form == "fits":
+        table.meta = {f"HIERARCH {key}" if len(key) > 8 else key: value for key, value in table.meta.items()}
     with replacing(path) as partial:
         table.write(partial, format=form)

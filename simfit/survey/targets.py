@@ -26,6 +26,8 @@ DESCRIPTIONS = {
 FEATURES = (*_FROM_ENGINE, *DESCRIPTIONS)
 """What a fit knows about a target."""
 
+_DETECTOR = Detector(contrast=0.02)
+
 TARGET = np.dtype(
     [(name, "f4") for name in (*FEATURES, "sky_sigma", "sky_correlation", "x", "y")]
     + [("flag", "i4"), ("outcome", "i4")]
@@ -59,7 +61,6 @@ class TargetRule:
     radius: float
     zero_point: float
     magnitudes: tuple[float, float] = (-math.inf, math.inf)
-    detector: Detector = Detector(contrast=0.02)
 
     @cached_property
     def _settings(self) -> Settings:
@@ -69,7 +70,7 @@ class TargetRule:
         self, stamp: NDArray, *, mask: NDArray | None = None, sigma: NDArray | None = None
     ) -> NDArray:
         """One `TARGET` record, as an array of length 1."""
-        sources = self.detector(stamp, mask=mask, sigma=sigma)
+        sources = _DETECTOR(stamp, mask=mask, sigma=sigma)
         members = self._members(sources)
         row, extra, outcome = empty_rows(1), dict.fromkeys(DESCRIPTIONS, math.nan), NOT_DETECTED
         row["flag"] = columns.NO_SOURCE * (members.size == 0)

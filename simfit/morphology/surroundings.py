@@ -1,0 +1,99 @@
+"""What is around a source: its neighbours, its noise, and the gaps in the image."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import columns as c
+from .apertures import EXTENT, circle, enclosed, row_sums
+from .jit import Bools, Floats, Labels, kernel
+from .pixels import any_within
+from .sky import Noise, blank
+
+_MISMATCH = 4.0  # factor between a noise map and the sky's scatter that drizzling cannot explain
+_CORE = 3.0  # px around the peak that must be usable
+_MOST_LOST = 0.15  # share of the Petrosian circle that may be off the image or missing
+
+
+@kernel
+def separate(image: Floats, segmap: Labels, mask: Bools, label: int) -> tuple[Floats, Floats, Floats]:
+    """The image without its neighbours and masked pixels, the segment alone, and the sky alone."""
+    if mask.size:
+        image = blank(image, mask)
+    segment, sky = np.empty(image.shape), np.empty(image.shape)
+    values, labels, own, empty = image.ravel(), segmap.ravel(), segment.ravel(), sky.ravel()
+    for i in range(values.size):
+        own[i] = values[i] if labels[i] == label else np.nan
+    for i in range(values.size):
+        empty[i] = values[i] if labels[i] == 0 else np.nan
+    for i in range(values.size):
+        values[i] = values[i] if (labels[i] == 0) | (labels[i] == label) else np.nan
+    return image, segment, sky
+
+
+@kernel
+def subtract(image: Floats, level: float) -> None:
+    values = image.ravel()
+    for i in range(values.size):
+        values[i] -= level
+
+
+@kernel
+def _mean_where(values: Floats, like: Floats) -> float:
+    """The harmonic mean, which the huge values that mark gaps in a noise map hardly move."""
+    summed, n = 0.0, 0.0
+    source, pattern = values.ravel(), like.ravel()
+    for i in range(source.size):
+        if pattern[i] == pattern[i]:
+            summed, n = summed + 1.0 / source[i], n + 1.0
+    return n / summed
+
+
+@kernel
+def source_noise(
+    noise: Noise, given: float, noise_map: Floats, sky: Floats, segment: Floats, row: Any
+) -> Noise:
+    """The noise for the sky terms. Also records the sky's own.
+
+    A map is scaled to the sky's measured scatter, since drizzled rms maps overstate the pixel noise.
+    """
+    row.sky_sigma = given if given == given else noise.sigma
+    sigma = row.sky_sigma
+    if noise.sigma == noise.sigma:
+        row.sky_correlation = 0.5 * (noise.along_x[1] + noise.along_y[1])
+    if noise_map.size:
+        sigma = _mean_where(noise_map, segment)
+        if sigma > 0.0 and noise.sigma > 0.0:
+            scale = noise.sigma / _mean_where(noise_map, sky)
+            sigma *= scale
+            if not 1.0 / _MISMATCH < scale < _MISMATCH:
+                row.flag |= c.NOISE_MISMATCH
+        else:
+            row.sky_sigma = sigma
+    if sigma != sigma:
+        row.flag |= c.NO_SKY
+    return Noise(sigma, noise.along_x, noise.along_y)
+
+
+@kernel
+def coverage_flags(
+    missing: Bools, mask: Bools, centre: tuple[float, float], top: tuple[float, float], rp: float
+) -> int:
+    """Flags for the parts of a source that the image does not show."""
+    (x, y), (ny, nx) = centre, missing.shape
+    flags = 0
+    to_edge = min(x + 0.5, y + 0.5, nx - 0.5 - x, ny - 0.5 - y)
+    if to_edge < EXTENT * rp:
+        flags |= c.TRUNCATED_APERTURE
+    if any_within(missing, x, y, EXTENT * rp):
+        flags |= c.PADDING
+    if any_within(mask, x, y, EXTENT * rp):
+        flags |= c.MASKED
+    if any_within(missing, top[0], top[1], _CORE) or any_within(mask, top[0], top[1], _CORE):
+        flags |= c.MASKED_CORE
+    if to_edge < rp or flags & c.PADDING:
+        seen = enclosed(row_sums(blank(np.zeros((ny, nx)), missing)), circle(x, y), rp)[1]
+        if seen < (1.0 - _MOST_LOST) * math.pi * rp * rp:
+            flags |= c.CUT_OFF
+    return flags

@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """Keep mock banks out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("cache")
+        patch.setenv("SIMFIT_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("SIMFIT_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "ceers").is_dir():
+        pytest.skip("the real images are not distributed with simfit; point SIMFIT_DATA at them")
+    return folder.resolve()
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Runs the command line in a scratch folder, and gives its exit status and all that it printed."""
+    from simfit.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["simfit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = capsys.readouterr()
+        return stopped.value.code, printed.out + printed.err
+
+    return run

@@ -1,0 +1,194 @@
+"""Whole fits, on banks small enough to be quick."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import arviz
+import numpy as np
+import pytest
+import yaml
+from astropy.io import fits
+from astropy.table import Table
+from sklearn.metrics import roc_auc_score
+
+import simfit
+from simfit.experiment import load_experiment
+from simfit.fit.mocks import measure_batches
+from simfit.fit.observed import field_batch
+from simfit.fit.setup import USUAL, Setup
+
+TRUTH = {"f0": 0.12, "m": 1.0}
+FIXED = {
+    name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset", "minor_share")
+}
+SMALL = {
+    "seed": 3,
+    "observed": {"mock": {"n": 400, "truth": TRUTH}},
+    "instrument": {"preset": "hst-wfc3-f160w"},
+    "selection": {"magnitude": [20, 23.5]},
+    "model": {"mergers": {"separation_arcsec": [0.5, 1.5]}},
+    "parameters": FIXED,
+    "fit": {"bank_size": 8000, "simulations": 20_000},
+}
+
+
+def write(folder, **changes):
+    path = Path(folder) / "small.yaml"
+    path.write_text(yaml.safe_dump({**SMALL, **changes}))
+    return path
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fit")
+    return simfit.run(write(folder), folder / "out")
+
+
+def width(interval):
+    return (interval["hi68"] - interval["lo68"]) / 2
+
+
+def test_the_truth_is_recovered(fitted):
+    summary = fitted.summary
+    for name, interval in {"merger_fraction": summary["merger_fraction"], **summary["parameters"]}.items():
+        assert abs(interval["median"] - summary["truth"][name]) < 3 * width(interval), name
+    fraction = summary["merger_fraction"]["median"]
+    assert 0.9 < width(summary["merger_fraction"]) / np.sqrt(fraction * (1 - fraction) / 400) < 2
+    assert summary["fit"]["adequate"]
+    assert summary["sampler"]["adjusted"]
+
+
+def test_merger_probabilities_are_sharp_and_calibrated(fitted):
+    catalogue = Table.read(fitted.folder / "catalog.ecsv")
+    assert roc_auc_score(catalogue["true_merger"], catalogue["merger_probability"]) > 0.88
+    assert catalogue["merger_probability"].mean() == pytest.approx(catalogue["true_merger"].mean(), abs=0.05)
+
+
+def test_the_files(fitted):
+    summary = json.loads((fitted.folder / "summary.json").read_text())
+    posterior = arviz.from_netcdf(fitted.folder / "posterior.nc").posterior
+    report = (fitted.folder / "report.html").read_text(encoding="utf-8")
+    assert summary["n_observed"] == 400
+    assert float(posterior["f0"].median()) == pytest.approx(summary["parameters"]["f0"]["median"])
+    assert float(arviz.rhat(posterior)["merger_fraction"]) < 1.05
+    assert "MOCK" in report
+    assert set(re.findall(r'(?:src|href)="(\w+)', report)) == {"data"}
+
+
+def test_emcee_agrees_and_renders_nothing_new(fitted, cache, cli):
+    before = set(cache.rglob("*.npy"))
+    status, printed = cli("abc", write("."), "--sampler", "emcee")
+    summary = json.loads(Path("results/small/summary.json").read_text())
+    assert (status, set(cache.rglob("*.npy"))) == (0, before)
+    assert f"{summary['merger_fraction']['median']:.3f}" in printed
+    for name in ("f0", "m"):
+        ours, theirs = summary["parameters"][name], fitted.summary["parameters"][name]
+        assert abs(ours["median"] - theirs["median"]) < 0.5 * width(theirs)
+        assert width(ours) == pytest.approx(width(theirs), rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "comparison",
+    [
+        {"space": "pca", "divergence": "hellinger"},
+        {"space": "statistics", "statistics": ["A", "I", "D"], "divergence": "js"},
+    ],
+)
+def test_other_spaces_and_divergences(fitted, tmp_path, comparison):
+    fraction = simfit.run(write(tmp_path, comparison=comparison), tmp_path / "out").summary["merger_fraction"]
+    assert abs(fraction["median"] - fitted.summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.3
+
+
+def test_a_wrong_model_is_called_out(fitted, cli):
+    observed = {"mock": {"n": 400, "truth": {**TRUTH, "size_offset": 0.0}}}
+    status, printed = cli(
+        "abc", write(".", observed=observed, parameters={**FIXED, "size_offset": -0.15}), "--sampler", "emcee"
+    )
+    assert status == 0
+    assert re.search("does not fit.*rpetro_circ", printed)
+
+
+def test_another_experiments_results_are_kept(fitted, cli):
+    before = (fitted.folder / "summary.json").read_bytes()
+    status, printed = cli("abc", write(".", seed=4), "-o", fitted.folder)
+    assert (status, (fitted.folder / "summary.json").read_bytes()) == (1, before)
+    assert "--overwrite" in printed
+
+
+def test_mocks_depend_on_neither_the_workers_nor_a_damaged_cache(tmp_path, monkeypatch):
+    experiment = load_experiment(write(tmp_path))
+    batch, runs = field_batch(experiment, Setup.from_experiment(experiment)), []
+    for folder, workers in (("one", 1), ("two", 2), ("two", 1)):
+        monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path / folder))
+        runs.append(measure_batches([batch], workers, "")[0].tobytes())
+        chunk = next((tmp_path / folder).rglob("*.npy"))
+        chunk.write_bytes(chunk.read_bytes()[:999])
+    assert runs[0] == runs[1] == runs[2]
+
+
+def test_whatever_shapes_a_bank_changes_its_key(tmp_path):
+    def key(**changes):
+        experiment = load_experiment(write(tmp_path, **changes))
+        return field_batch(experiment, Setup.from_experiment(experiment))
+
+    changes = [
+        {},
+        {"seed": 9},
+        {"instrument": {"preset": "hst-wfc3-f160w", "fwhm": 0.19}},
+        {"selection": {"magnitude": [20, 23]}},
+        {"model": {"neighbours": False}},
+    ]
+    assert len({key(**change).key for change in changes}) == len(changes)
+    assert replace(key(), size=7).key == key().key
+
+
+def test_simulated_images_fit_like_the_mock_survey(fitted, cli):
+    assert cli("simulate", write("."), "-o", "mocks")[0] == 0
+    truth, cube = Table.read("mocks/truth.ecsv"), fits.getdata("mocks/images.fits")
+    assert cube.shape == (400, 84, 84)
+    np.testing.assert_array_equal(truth["merger"], fitted.catalog["true_merger"])
+    result = simfit.run(
+        write(".", observed={"images": "mocks/images.fits", "catalog": "mocks/truth.ecsv"}), "again"
+    )
+    assert result.summary["merger_fraction"] == pytest.approx(fitted.summary["merger_fraction"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({}, "redshift"),
+        ({"parameters": {"m": 0}, "selection": {"magnitude": [5, 6]}}, "leaves 0 targets"),
+        ({"parameters": {"m": 0}, "instrument": {"preset": "jwst-nircam-f200w"}}, "pixel_scale"),
+        ({"parameters": {"m": 0}, "instrument": {"preset": "hst-wfc3-f160w", "psf": "psf.fits"}}, "NaN"),
+        ({"parameters": {"m": 0}, "model": {"mergers": {"separation_arcsec": [1, 9]}}}, "larger stamps"),
+    ],
+)
+def test_images_that_cannot_be_fitted(cli, changes, words):
+    from scenery import galaxies
+
+    fits.writeto("cube.fits", galaxies(12)[0], fits.Header({"PIXSCALE": 0.06}))
+    fits.writeto("psf.fits", np.full((5, 5), np.nan))
+    status, printed = cli("abc", write(".", observed={"images": "cube.fits"}, **changes))
+    assert status == 1
+    assert words in printed
+
+
+def test_real_jwst_stamps(data, tmp_path):
+    observed = {
+        "images": str(data / "ceers/f200w/ceers_f200w_{id}.fits"),
+        "catalog": str(data / "ceers/id_list.csv"),
+    }
+    instrument = {"preset": "jwst-nircam-f200w", "psf": str(data / "psf/psf-ceers-nrca3-f200w.fits")}
+    path = write(
+        tmp_path,
+        observed=observed,
+        instrument=instrument,
+        selection={},
+        parameters={"m": 0},
+        fit={"bank_size": 3000, "sampler": "emcee"},
+    )
+    summary = simfit.run(path, tmp_path / "out").summary
+    assert summary["n_observed"] >= 80
+    assert summary["merger_fraction"]["median"] < 0.3  # these were chosen as discs

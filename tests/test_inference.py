@@ -1,0 +1,118 @@
+"""The samplers and the bank on problems whose posteriors are known."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from simfit.inference.bank import Bank
+from simfit.inference.mcmc import sample_likelihood
+from simfit.inference.priors import Priors
+from simfit.inference.proposals import Mixture
+from simfit.inference.smc import abc_smc
+
+SIGMA = 0.3
+OBSERVED = np.array([0.5, -0.1, 1.0])
+PRIORS = Priors(
+    {"free": stats.uniform(-5, 10), "bounded": stats.uniform(0, 3), "normal": stats.norm(0, SIGMA)}
+)
+POSTERIORS = [
+    stats.norm(0.5, SIGMA),
+    stats.truncnorm(0.1 / SIGMA, np.inf, -0.1, SIGMA),
+    stats.norm(0.5, SIGMA / np.sqrt(2)),
+]
+
+
+class Toy:
+    """Data are a function of the parameters plus normal noise."""
+
+    def __init__(self, observed, mean=lambda theta: theta, sigma=SIGMA):
+        self.observed, self.mean, self.sigma, self.calls = observed, mean, sigma, 0
+
+    def simulate(self, theta, rng):
+        self.calls += len(theta)
+        return rng.normal(self.mean(theta), self.sigma)
+
+    def distance(self, data):
+        return np.linalg.norm(data - self.observed, axis=1)
+
+    def summariser(self, theta):
+        return lambda data: data
+
+
+def assert_matches(posterior):
+    assert posterior.diagnostics["converged"]
+    for draws, known in zip(posterior.sample(4000).T, POSTERIORS, strict=True):
+        assert stats.ks_1samp(draws, known.cdf).statistic < 0.06
+
+
+def log_likelihood(theta):
+    return stats.norm.logpdf(OBSERVED, theta, SIGMA).sum(axis=1)
+
+
+def test_emcee():
+    assert_matches(sample_likelihood(log_likelihood, PRIORS, np.random.default_rng(0)))
+
+
+def test_emcee_depends_on_its_seed_alone():
+    first, second = (
+        sample_likelihood(log_likelihood, PRIORS, np.random.default_rng(1)).draws for _ in range(2)
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_emcee_says_when_it_has_not_converged():
+    def ring(theta):
+        return -0.5 * ((np.hypot(theta[:, 0], theta[:, 1] - 1.5) - 1.2) / 1e-4) ** 2
+
+    assert not sample_likelihood(ring, PRIORS, np.random.default_rng(0), max_steps=500).diagnostics[
+        "converged"
+    ]
+
+
+def test_adjusted_abc_within_its_budget():
+    toy = Toy(OBSERVED)
+    posterior = abc_smc(toy, PRIORS, 20_000, np.random.default_rng(0))
+    assert_matches(posterior)
+    assert posterior.diagnostics["adjusted"]
+    assert posterior.diagnostics["simulations"] == toy.calls <= 20_000
+    assert posterior.diagnostics["tolerances"][-1] < 0.5 * posterior.diagnostics["tolerances"][0]
+
+
+def test_abc_declines_an_adjustment_that_would_mislead():
+    toy = Toy(np.array([0.0]), mean=lambda theta: np.sin(3 * theta), sigma=0.05)
+    posterior = abc_smc(toy, Priors({"x": stats.uniform(-2.5, 5)}), 20_000, np.random.default_rng(0))
+    mode = np.rint(posterior.draws[:, 0] / (np.pi / 3))
+    assert not posterior.diagnostics["adjusted"]
+    assert np.bincount(mode.astype(int) + 2) / len(mode) == pytest.approx([0.2] * 5, abs=0.08)
+    assert np.std(posterior.draws[:, 0] - mode * np.pi / 3) == pytest.approx(0.05 / 3, rel=0.2)
+
+
+@pytest.mark.parametrize("prior", [stats.uniform(2, 3), stats.loguniform(1e-4, 1), stats.norm(1, 2)])
+def test_normal_scores_give_the_prior(prior):
+    z, priors = np.linspace(-3, 3, 41)[:, None], Priors({"x": prior})
+    assert prior.cdf(priors.values(z)) == pytest.approx(stats.norm.cdf(z), abs=1e-5)
+    assert priors.scores(priors.values(z)) == pytest.approx(z)
+
+
+def test_mixture_weights_recover_the_prior():
+    rng = np.random.default_rng(0)
+    mixture = Mixture(rng.normal(0.3, 1.2, (2000, 3)), 2000)
+    z = mixture.sample(40_000, rng)
+    weights = np.exp(Priors.log_density(z) - mixture.log_density(z))
+    assert weights.mean() == pytest.approx(1, abs=0.02)
+    assert np.average(z, axis=0, weights=weights) == pytest.approx(np.zeros(3), abs=0.03)
+
+
+def test_bank_reweights_seven_coins_to_a_binomial():
+    def coin(theta, context, level):
+        return np.where(level == 1, theta["p"], 1 - theta["p"])
+
+    rng = np.random.default_rng(0)
+    tosses = np.vstack([rng.random((30_000, 7)) < 0.3, rng.random((10_000, 7)) < 0.7])
+    records = np.stack([np.zeros_like(tosses), tosses], axis=-1).astype(np.int16)
+    never = np.full((len(records), 1, 2), -1, np.int16)
+    bank = Bank([coin] * 8, np.hstack([records, never]), [({"p": 0.3}, 30_000), ({"p": 0.7}, 10_000)])
+    p = np.linspace(0.2, 0.8, 70)
+    counted = bank.counter(tosses.sum(axis=1), 8)({"p": p})
+    assert counted / len(bank) == pytest.approx(stats.binom.pmf(np.arange(8), 7, p[:, None]), abs=0.012)
+    assert counted[-1] == pytest.approx(np.bincount(tosses.sum(axis=1), bank.weights({"p": 0.8})), rel=1e-3)
