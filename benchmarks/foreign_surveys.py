@@ -1,6 +1,7 @@
 """Fit surveys that simfit's own simulators did not make, and compare with the known fraction.
 
 python benchmarks/foreign_surveys.py sersic 0 0.15 0.3     single Sersic galaxies, and pairs of them
+python benchmarks/foreign_surveys.py sersic 0 --neighbours  the same, among chance neighbours
 python benchmarks/foreign_surveys.py acs 0 0.1 0.25        real shapes from $SIMFIT_DATA/acs-profiles
 """
 
@@ -45,7 +46,17 @@ def real_shapes():
     return draw
 
 
-def survey(draw, n, fraction, separation, rng):
+def field(rng):
+    """Chance neighbours to H = 26.5: 68 per square arcminute to H = 25, rising 0.25 dex a magnitude."""
+    side = SIDE * SCALE + 1
+    magnitudes = 26.5 + np.log10(rng.random(rng.poisson(68 * 10**0.375 * side**2 / 3600))) / 0.25
+    return [
+        sersic(rng).shift(*rng.uniform(-side / 2, side / 2, 2)) * 10 ** (-0.4 * (magnitude - ZERO_POINT))
+        for magnitude in magnitudes[magnitudes > 19]
+    ]
+
+
+def survey(draw, n, fraction, separation, neighbours, rng):
     """Stamps centred on a galaxy; the first ``fraction`` of them have a companion."""
     cube = np.empty((n, SIDE, SIDE), np.float32)
     for i in range(n):
@@ -56,6 +67,7 @@ def survey(draw, n, fraction, separation, rng):
         scene = scene.shift(*rng.uniform(-0.03, 0.03, 2)) * 10 ** (
             -0.4 * (rng.uniform(21.5, 24) - ZERO_POINT)
         )
+        scene = galsim.Add([scene, *(field(rng) if neighbours else ())])
         image = galsim.Convolve(scene, PSF).drawImage(nx=SIDE, ny=SIDE, scale=SCALE, method="no_pixel")
         cube[i] = image.array + rng.normal(0, NOISE, (SIDE, SIDE))
     return cube
@@ -68,6 +80,7 @@ def main():
     parser.add_argument("kind", choices=["sersic", "acs"])
     parser.add_argument("fractions", type=float, nargs="+")
     parser.add_argument("-n", type=int, default=1500)
+    parser.add_argument("--neighbours", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, help="folder to leave the surveys and their reports in")
     options = parser.parse_args()
@@ -82,7 +95,9 @@ def main():
         for fraction in options.fractions:
             folder = (options.keep or Path(scratch)) / f"{options.kind}-{fraction}"
             folder.mkdir(parents=True, exist_ok=True)
-            cube = survey(draw, options.n, fraction, separation, np.random.default_rng(options.seed))
+            cube = survey(
+                draw, options.n, fraction, separation, options.neighbours, np.random.default_rng(options.seed)
+            )
             fits.writeto(folder / "stamps.fits", cube, overwrite=True)
             (folder / "survey.yaml").write_text(json.dumps(experiment))
             summary = simfit.run(folder / "survey.yaml", folder / "fit", overwrite=True).summary

@@ -13,6 +13,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 import simulators
+from simulators.shared import SharedArray
 
 from . import __version__
 from .files import replacing
@@ -35,7 +36,7 @@ def _code() -> tuple[str, ...]:
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return type(value).__name__, [
-            _plain(getattr(value, field.name)) for field in dataclasses.fields(value)
+            _plain(getattr(value, field.name)) for field in dataclasses.fields(value) if field.compare
         ]
     if isinstance(value, np.ndarray):
         return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
@@ -60,3 +61,10 @@ def load_array(name: str) -> NDArray | None:
 def store_array(name: str, array: NDArray) -> None:
     with replacing(cache_folder() / f"{name}.npy") as partial:
         np.save(partial, array, allow_pickle=False)
+
+
+def share_array(array: NDArray) -> SharedArray:
+    """Put an array where the workers can read it."""
+    digest = fingerprint(array)
+    store_array(f"shared/{digest}", array)
+    return SharedArray(cache_folder() / "shared" / f"{digest}.npy", digest)

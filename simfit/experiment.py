@@ -10,8 +10,9 @@ import pydantic
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from simulators.instruments import PRESETS
-from simulators.parameters import PARAMETERS
+from simulators.mergers import STAGES
+from simulators.parameters import BINS, MERGER_LAW, MOST_BINS, PARAMETERS
+from simulators.presets import PRESETS
 
 from .density.divergences import DIVERGENCES
 from .errors import InputError
@@ -41,7 +42,7 @@ def _one_of(choices: Any) -> BeforeValidator:
 
 
 def _check_value(name: str, low: float, high: float) -> None:
-    least, most = PARAMETERS[name].limits
+    least, most = (PARAMETERS | BINS)[name].limits
     if low < least or high > most:
         raise ValueError(f"{name} must stay within [{least:g}, {most:g}]")
 
@@ -59,6 +60,10 @@ def _check_keys(given: Any, allowed: Any) -> None:
             close = difflib.get_close_matches(str(key).lower(), allowed, 1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
             raise ValueError(f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}")
+
+
+def _check_names(given: Any) -> None:
+    _check_keys([name for name in given if name not in BINS], PARAMETERS)
 
 
 class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
@@ -80,7 +85,7 @@ class MockSurvey(Section, frozen=True):
     @field_validator("truth")
     @classmethod
     def _sensible(cls, truth: dict[str, float]) -> dict[str, float]:
-        _check_keys(truth, PARAMETERS)
+        _check_names(truth)
         for name, value in truth.items():
             _check_value(name, value, value)
         return truth
@@ -169,8 +174,8 @@ class Selection(Section, frozen=True):
 
 
 class Mergers(Section, frozen=True):
-    stages: tuple[Annotated[str, _one_of(("pair",))], ...] = Field(
-        default=("pair",), min_length=1, description="Stages that count"
+    stages: tuple[Annotated[str, _one_of(STAGES)], ...] = Field(
+        default=("pair",), min_length=1, description="Stages that count: pair, tidal, post"
     )
     mass_ratio: PositiveRange = Field(
         default=(0.25, 1.0), description="Companion over primary; light is taken to follow mass"
@@ -178,6 +183,20 @@ class Mergers(Section, frozen=True):
     separation_arcsec: PositiveRange | None = Field(
         default=None, description="Projected separation; by default from 2.5 FWHM to 1.5 arcsec"
     )
+
+    separation_kpc: PositiveRange | None = Field(
+        default=None, description="The same in kpc, in the Planck 2018 cosmology"
+    )
+    observability_gyr: Positive | None = Field(
+        default=None, description="Time that a merger counts for; gives the merger rate"
+    )
+    observability_exponent: float = Field(default=0.0, description="That time goes as this power of 1 + z")
+
+    @model_validator(mode="after")
+    def _one_separation(self) -> Self:
+        if self.separation_arcsec and self.separation_kpc:
+            raise ValueError("give 'separation_arcsec' or 'separation_kpc', not both")
+        return self
 
     @field_validator("mass_ratio")
     @classmethod
@@ -187,9 +206,55 @@ class Mergers(Section, frozen=True):
         return ratios
 
 
+class Library(Section, frozen=True):
+    images: File = Field(description="A folder, a glob, or a pattern with {id}")
+    table: File | None = Field(
+        default=None, description="Ids, with optional columns redshift, merger and pixel_scale"
+    )
+    hdu: int | str | None = Field(default=None, description="The science HDU, where several could be")
+    pixel_scale: Positive | None = Field(
+        default=None, description="Arcseconds per pixel, if not in the table or the headers"
+    )
+    fwhm: float = Field(default=0.0, ge=0, description="Arcseconds of blur that the images already have")
+    units: Annotated[str, _one_of(("linear", "mag"))] = Field(
+        default="linear", description="linear, or mag for magnitudes per area"
+    )
+
+
 class Model(Section, frozen=True):
     neighbours: bool = Field(default=True, description="Whether chance projections are simulated")
     mergers: Mergers = Field(default=Mergers(), description="What counts as a merger")
+    evolution: Annotated[str, _one_of(("power_law", "power_law_exponential", "binned"))] = Field(
+        default="power_law", description="power_law, power_law_exponential or binned"
+    )
+    redshift_bins: tuple[float, ...] = Field(
+        default=(), max_length=MOST_BINS + 1, description="Edges of the bins, if binned"
+    )
+    sky: Annotated[str, _one_of(("auto", "simulated", "inserted"))] = Field(
+        default="auto",
+        description="simulated, inserted into your mosaics, or auto: inserted if they have enough sky",
+    )
+    library: Library | None = Field(default=None, description="Images to use in place of parametric galaxies")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        edges = self.redshift_bins
+        if (
+            (self.evolution == "binned") != bool(edges)
+            or len(edges) == 1
+            or sorted(set(edges)) != list(edges)
+        ):
+            raise ValueError("'evolution: binned' goes with 'redshift_bins', a list of rising edges")
+        if self.sky == "inserted" and not self.neighbours:
+            raise ValueError("'sky: inserted' brings real neighbours, so it needs 'neighbours: true'")
+        return self
+
+    @property
+    def law(self) -> tuple[str, ...]:
+        """The parameters of f(z)."""
+        if self.redshift_bins:
+            return tuple(BINS)[: len(self.redshift_bins) - 1]
+        return MERGER_LAW if self.evolution == "power_law_exponential" else MERGER_LAW[:2]
 
 
 class Prior(Section, frozen=True):
@@ -284,7 +349,7 @@ class Experiment(Section, frozen=True):
     @field_validator("parameters", mode="before")
     @classmethod
     def _known_parameters(cls, given: Any) -> Any:
-        _check_keys(given if isinstance(given, Mapping) else (), PARAMETERS)
+        _check_names(given if isinstance(given, Mapping) else ())
         return given
 
     @field_validator("parameters")
@@ -294,6 +359,23 @@ class Experiment(Section, frozen=True):
             centre = prior.normal[0] if prior.normal else math.nan if prior.fixed is None else prior.fixed
             _check_value(name, *(prior.uniform or prior.log_uniform or (centre, centre)))
         return priors
+
+    @model_validator(mode="after")
+    def _law_matches(self) -> Self:
+        for name in [*self.parameters, *(self.observed.mock.truth if self.observed.mock else ())]:
+            if name in (*MERGER_LAW, *BINS) and name not in self.model.law:
+                raise ValueError(
+                    f"parameters.{name}: with 'model.evolution: {self.model.evolution}', "
+                    f"f(z) has {', '.join(self.model.law)}"
+                )
+        return self
+
+    @property
+    def needs_redshifts(self) -> bool:
+        constant = self.model.evolution == "power_law" and self.parameters.get("m") == Prior(fixed=0)
+        return not constant or bool(
+            self.model.mergers.separation_kpc or self.model.mergers.observability_exponent
+        )
 
 
 class _Loader(yaml.SafeLoader):

@@ -10,6 +10,8 @@ import numpy as np
 from . import profiles
 from .scenes import Component, Scene
 
+_PATCHES = 120
+
 
 class Family(NamedTuple):
     """A kind of galaxy: ``body`` is spheroid, disc, flat (flat-topped or truncated) or irregular."""
@@ -85,7 +87,7 @@ def _direction(rng: np.random.Generator) -> complex:
     return cmath.exp(2j * math.pi * rng.random())
 
 
-def add_galaxy(scene: Scene, galaxy: Galaxy, rng: np.random.Generator) -> None:
+def add_galaxy(scene: Scene, galaxy: Galaxy, rng: np.random.Generator, *, textured: bool = True) -> None:
     """Add a galaxy, drawing at random whatever ``galaxy`` leaves open. Its parts sum to its flux."""
     family, flux = galaxy.family, galaxy.flux
     if family.body == "spheroid":
@@ -102,7 +104,11 @@ def add_galaxy(scene: Scene, galaxy: Galaxy, rng: np.random.Generator) -> None:
         share = _log_uniform(0.03, 0.5, rng)
         bulge = profiles.sersic(_log_uniform(1.0, 4.0, rng))
         size, rounder = _log_uniform(0.1, 0.35, rng), rng.uniform(0.2, 0.8)
-        scene.components.append(plane.component(bulge, share * flux, size, 0j, rounder, rng.normal(0, 0.2)))
+        scene.components.append(
+            plane.component(
+                bulge, share * flux, size, rng.uniform(0, 0.12) * _direction(rng), rounder, rng.normal(0, 0.2)
+            )
+        )
         flux *= 1 - share
     if family.lopsided or family.body == "irregular":
         flux -= _add_lopsidedness(scene, plane, flux * (0.4 if family.body == "spheroid" else 1.0), rng)
@@ -112,10 +118,23 @@ def add_galaxy(scene: Scene, galaxy: Galaxy, rng: np.random.Generator) -> None:
         )
     if family.clumpy:
         flux -= _add_clumps(
-            scene, plane, flux * _log_uniform(0.02, 0.3, rng), int(rng.integers(1, 13)), (0.03, 0.22), rng
+            scene,
+            plane,
+            flux * _log_uniform(0.02, 0.25, rng),
+            round(_log_uniform(1.5, 30, rng)),
+            (0.03, 0.22),
+            rng,
         )
     if family.spiral:
         flux -= _add_spiral(scene, plane, flux, rng)
+    if family.body != "spheroid" and textured:
+        flux -= _add_texture(
+            scene,
+            plane,
+            flux,
+            rng.uniform(0.2, 0.6) if family.clumpy or family.spiral else rng.uniform(0.0, 0.3),
+            rng,
+        )
     scene.components.append(plane.component(profile, flux))
 
 
@@ -148,11 +167,25 @@ def _add_clumps(
 ) -> float:
     """Scatter clumps through the disc, a few of them much brighter than the rest. Returns their flux."""
     shares = rng.exponential(size=number)
-    points = np.sqrt(rng.gamma(1.2, 0.9, number)) * np.exp(2j * np.pi * rng.random(number))
+    points = np.sqrt(rng.gamma(1.3, 0.7, number)) * np.exp(2j * np.pi * rng.random(number))
     scene.add_blobs(
         flux * shares / shares.sum(), plane.project(points), plane.radius * rng.uniform(*sigmas, number)
     )
     return flux
+
+
+def _add_texture(
+    scene: Scene, plane: _Plane, flux: float, contrast: float, rng: np.random.Generator
+) -> float:
+    """Mottle a disc with bright and dark patches, as star formation and dust do. Returns their net flux."""
+    radii, sigmas = 2.2 * rng.random(_PATCHES) ** 0.7, 0.04 * 5 ** rng.random(_PATCHES) ** 2
+    # Each patch peaks at a fraction of an exponential disc's brightness there.
+    fluxes = (
+        contrast * rng.uniform(-1.0, 1.3, _PATCHES) * flux * 1.678**2 * np.exp(-1.678 * radii) * sigmas**2
+    )
+    points = plane.project(radii * np.exp(2j * np.pi * rng.random(_PATCHES)))
+    scene.add_blobs(fluxes, points, plane.radius * sigmas * math.sqrt(plane.axis_ratio))
+    return float(fluxes.sum())
 
 
 def _add_spiral(scene: Scene, plane: _Plane, flux: float, rng: np.random.Generator) -> float:

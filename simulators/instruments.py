@@ -117,13 +117,3 @@ class Instrument:
         """The 5 sigma limit within one FWHM of a point, at a given noise."""
         noise = pixel_noise * aperture_noise(self.psf.fwhm / self.pixel_scale, correlation)
         return self.zero_point - 2.5 * math.log10(5 * noise) if noise > 0 else math.inf
-
-
-def _preset(pixel_scale: float, zero_point: float, fwhm: float, depth: Depth) -> Instrument:
-    return Instrument(pixel_scale=pixel_scale, zero_point=zero_point, psf=AnalyticPSF(fwhm=fwhm), depth=depth)
-
-
-PRESETS = {
-    "hst-wfc3-f160w": _preset(0.06, 25.9463, 0.18, Depth(magnitude=27.4, radius=0.17)),
-    "jwst-nircam-f200w": _preset(0.03, 28.0865, 0.066, Depth(magnitude=29.2, radius=0.1)),
-}

@@ -17,13 +17,14 @@ from scipy import special
 
 from . import counts
 from .galaxies import FAMILIES
+from .mergers import KINDS, RATIO_BINS, Mergers
 
 Theta = Mapping[str, Any]
 """Parameter values by name: numbers, or arrays that broadcast against a choice's contexts and levels."""
 
-ALONE, MINOR, CLOSE, MERGER = range(4)
-"""Levels of the ``companion`` choice. Those from MERGER on are bins of mass ratio."""
-RATIO_BINS, FACING_BINS = 6, 8
+ALONE, MINOR, MAJOR = range(3)
+"""Levels of the ``companion`` choice. Those from MAJOR on are each of `KINDS` in bins of mass ratio."""
+FACING_BINS = 8
 SIZE_STEP, SIZE_LEVELS = 0.08, 81
 
 _Z_STEP = 0.02  # in ln(1 + z)
@@ -36,18 +37,6 @@ class Choice(NamedTuple):
 
     levels: int
     probability: Callable[[Theta, NDArray, NDArray], NDArray]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mergers:
-    """What counts as a merger: a pair whose mass ratio and separation (arcsec) lie in these ranges."""
-
-    separation: tuple[float, float]
-    mass_ratio: tuple[float, float] = (0.25, 1.0)
-
-    @cached_property
-    def ratio_edges(self) -> NDArray:
-        return np.geomspace(*self.mass_ratio, RATIO_BINS + 1)
 
 
 def redshift_context(redshift: float) -> int:
@@ -69,16 +58,26 @@ def size_residual(level: Any) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Population:
+    """``redshift_bins`` are the edges for a binned merger fraction, whose parameters are f_1, f_2, ..."""
+
     mergers: Mergers
     neighbours: bool = True
+    redshift_bins: tuple[float, ...] = ()
 
-    def reach(self, fwhm: float) -> float:
+    def reach(self, fwhm: float, redshift: float) -> float:
         """Arcseconds from a primary within which other galaxies belong to its target."""
-        return self.mergers.separation[1] + 0.7 * fwhm
+        return self.mergers.arcsec(redshift)[1] + 0.7 * fwhm
 
     def merger_fraction(self, theta: Theta, redshift: Any) -> NDArray:
-        """f(z), which stops short of 1."""
-        return np.minimum(theta["f0"] * (1 + redshift) ** theta["m"], _MOST_MERGERS)
+        """f(z), which stops short of 1: binned if ``theta`` has bins, else f0 (1 + z)^m exp(-cutoff z)."""
+        if "f_1" in theta:
+            which = np.searchsorted(self.redshift_bins[1:-1], redshift) + 1
+            fraction = sum(theta[f"f_{k}"] * (which == k) for k in range(1, len(self.redshift_bins)))
+        else:
+            fraction = theta["f0"] * np.exp(
+                theta["m"] * np.log1p(redshift) - theta.get("cutoff", 0.0) * redshift
+            )
+        return np.minimum(fraction, _MOST_MERGERS)
 
     @cached_property
     def choices(self) -> dict[str, Choice]:
@@ -89,20 +88,36 @@ class Population:
             "facing": Choice(FACING_BINS, _facing),
         }
         return {
-            "companion": Choice(MERGER + RATIO_BINS, self._companion),
+            "companion": Choice(MAJOR + len(KINDS) * RATIO_BINS, self._companion),
             "neighbours": Choice(1000, _neighbours),
             **galaxy,
             **{f"companion_{name}": choice for name, choice in galaxy.items()},
         }
 
     def _companion(self, theta: Theta, context: NDArray, level: NDArray) -> NDArray:
-        merging = self.merger_fraction(theta, np.expm1(context * _Z_STEP))
-        edges, power = self.mergers.ratio_edges, theta["mass_ratio_slope"] + 1
-        step = edges[1] / edges[0]
-        in_bin = step ** (power * (level - MERGER)) / sum(step ** (power * k) for k in range(RATIO_BINS))
-        minor, close = theta["minor_share"], theta["close_share"]
-        other = np.where(level == MINOR, minor, (1 - minor) * np.where(level == CLOSE, close, 1 - close))
-        return np.where(level >= MERGER, merging * in_bin, (1 - merging) * other)
+        """Mergers make up f(z), and the other systems the rest. Within each, kinds go as their odds."""
+        edges = self.mergers.ratio_edges
+        in_bin = [(edges[1] / edges[0]) ** ((theta["mass_ratio_slope"] + 1) * k) for k in range(RATIO_BINS)]
+        tails = {True: theta["tidal_share"], False: 1 - theta["tidal_share"]}
+        kinds = [
+            theta[f"{kind.nuclei}_odds"] * (1.0 if kind.nuclei == "post" else tails[kind.tails])
+            for kind in KINDS
+        ]
+        per_bin = [share / sum(in_bin) for share in in_bin]
+        odds = np.array(
+            np.broadcast_arrays(
+                1.0, theta["minor_odds"], *(kind * share for kind in kinds for share in per_bin)
+            )
+        )
+        counted = np.r_[False, False, np.repeat(self.mergers.counted, RATIO_BINS)]
+        odds[counted] += 1e-30  # there are mergers even if every kind of them is given odds of 0
+        for group in (counted, ~counted):
+            odds[group] /= odds[group].sum(axis=0)
+        contexts, inverse = np.unique(context, return_inverse=True)
+        merging = self.merger_fraction(theta, np.expm1(contexts * _Z_STEP)[:, None])[inverse.ravel()]
+        rows = level.ravel()
+        chance = odds.reshape(len(odds), -1)[rows] * np.where(counted[rows, None], merging, 1 - merging)
+        return chance if level.ndim > 1 else chance[:, 0]
 
 
 _TRAITS = {name: np.array([getattr(family, name) for family in FAMILIES]) for name in FAMILIES[0]._fields}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 _INDICES = np.geomspace(0.35, 6.0, 30)
 _TRUNCATIONS = (1.7, 2.0, 2.4)  # half-light radii at which an exponential disc ends
+_EDGE = 0.16  # half-light radii over which it does so
 
 SAMPLES, KNEE = 1024, 4.0
 """`transforms` are sampled evenly in t / (t + KNEE), where t is wavenumber times half-light radius."""
@@ -30,7 +31,8 @@ def sersic(index: float) -> int:
 def shape(profile: int) -> galsim.GSObject:
     """A profile with unit flux and half-light radius."""
     if profile in TRUNCATED:
-        return galsim.Sersic(1.0, half_light_radius=1.0, trunc=_TRUNCATIONS[profile - TRUNCATED.start])
+        disc = galsim.Sersic(1.0, half_light_radius=0.98, trunc=_TRUNCATIONS[profile - TRUNCATED.start])
+        return galsim.Convolve(disc, galsim.Gaussian(sigma=_EDGE))
     return galsim.Sersic(_INDICES[profile], half_light_radius=1.0)
 
 

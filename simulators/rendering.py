@@ -21,7 +21,7 @@ _SAMPLED = 2.8  # pixels per FWHM from which aliasing is under about 1% of a sta
 _SPLAT = 0.7  # the narrowest blob that a grid samples well, in cells
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _transfer(psf: AnalyticPSF | ImagePSF, cell: float, size: int) -> tuple[NDArray, NDArray]:
     """The PSF's transform in rfft2's layout, and the factor that takes `_SPLAT` back out of the blobs."""
     image = galsim.ImageCD(
@@ -46,10 +46,15 @@ def render(scene: Scene, psf: AnalyticPSF | ImagePSF, pixel_scale: float, shape:
     if scene.blobs:
         spectrum = fft.rfft2(_splat(np.concatenate(scene.blobs), cell, *centre, size))
         spectrum *= sharpen
+        if blur := round(min(scene.blur / psf.fwhm, 1.0), 1) * psf.fwhm:
+            # Only the rest of the PSF is applied: blobs are never sharpened.
+            spectrum /= np.maximum(
+                np.abs(_transfer(AnalyticPSF(fwhm=blur), cell, size)[0]), np.abs(transfer) + 1e-4
+            )
     else:
         spectrum = np.zeros(transfer.shape, np.complex64)
-    if scene.components:
-        _add_components(spectrum, np.array(scene.components), profiles.transforms(), cell, *centre)
+    if near := [part for part in scene.components if max(abs(part.x), abs(part.y)) < 0.5 * size * cell]:
+        _add_components(spectrum, np.array(near), profiles.transforms(), cell, *centre)
     spectrum *= transfer
     image = fft.irfft2(spectrum, (size, size), overwrite_x=True)
     return image[: fine * shape[0] : fine, : fine * shape[1] : fine] * np.float32(fine**2)

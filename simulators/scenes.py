@@ -31,6 +31,8 @@ class Scene:
 
     components: list[Component] = field(default_factory=list)
     blobs: list[NDArray] = field(default_factory=list)
+    blur: float = 0.0
+    """FWHM of the blur that the blobs already have, when they come from an image."""
 
     def add_blobs(self, flux: NDArray | float, position: NDArray, sigma: NDArray | float) -> None:
         """Add blobs at the complex positions x + iy."""

@@ -239,7 +239,8 @@ def test_a_fit_takes_a_pair_in_a_mosaic_as_one_target(measure, catalog):
     ra, dec = SKY.pixel_to_world_values([*X, 393.5, 377.5], [*Y, 41.5, 41.5])
     Table({"ra": ra, "dec": dec}).write("c.csv")
     Path("e.yaml").write_text(
-        f"observed: {{images: field.fits{catalog}}}\ninstrument: {{preset: hst-wfc3-f160w}}\nparameters: {{m: 0}}\nselection: {{magnitude: [10, 19]}}"
+        f"observed: {{images: field.fits{catalog}}}\ninstrument: {{preset: hst-wfc3-f160w}}\n"
+        "parameters: {m: 0}\nselection: {magnitude: [10, 19]}"
     )
     experiment = load_experiment(Path("e.yaml"))
     survey = observe(experiment, Setup.from_experiment(experiment), 1)
@@ -274,3 +275,12 @@ def test_real_files(data, measure, arguments, fewest):
         data / word if word[0] not in "-[" and not word.isdigit() else word for word in arguments.split()
     ]
     assert np.isfinite(measure(*words)["gini"]).sum() >= fewest
+
+
+def test_sky_positions_match_sextractors(data, measure):
+    """This drizzled image's header still has the distortion terms that drizzling removed."""
+    folder = data / "formats" / "sextractor"
+    table = measure(folder / "gdn7220_f160w.fits", "--catalog", folder / "gdn7220.cat")
+    theirs = Table.read(folder / "gdn7220.cat", format="ascii.sextractor")
+    assert np.nanmedian(abs(table["xc_centroid"] + 1 - theirs["X_IMAGE"])[:3]) < 1
+    assert 3600 * np.nanmedian(abs(table["dec"] - theirs["DELTA_J2000"])[:3]) < 0.06

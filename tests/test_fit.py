@@ -21,7 +21,9 @@ from simfit.fit.setup import USUAL, Setup
 
 TRUTH = {"f0": 0.12, "m": 1.0}
 FIXED = {
-    name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset", "minor_share")
+    name: value
+    for name, value in USUAL.items()
+    if name not in ("f0", "m", "cutoff", "size_offset", "minor_odds")
 }
 SMALL = {
     "seed": 3,

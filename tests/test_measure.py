@@ -34,10 +34,10 @@ def plain():
 
 
 @pytest.mark.parametrize("drizzled", [False, True])
-@pytest.mark.parametrize(("flux", "signal"), [(1400, (2.2, 3.2)), (3000, (4, 10)), (12_000, (10, 50))])
+@pytest.mark.parametrize(("flux", "signal"), [(950, (2.3, 2.8)), (3000, (4, 10)), (12_000, (10, 50))])
 def test_symmetric_galaxies_have_no_asymmetry(flux, signal, drizzled):
     rng = np.random.default_rng(0)
-    table = simfit.measure([flux * sersic(rng) + noise(rng, drizzled=drizzled) for _ in range(150)])
+    table = simfit.measure([flux * sersic(rng) + noise(rng, drizzled=drizzled) for _ in range(600)])
     assert signal[0] < np.median(table["sn_per_pixel"]) < signal[1]
     assert np.median(abs(table["asymmetry"])) < 0.03
     assert abs(np.median(table["rms_asymmetry2"])) < 0.01

@@ -13,12 +13,15 @@ from scipy import optimize
 from simfit.fit.setup import USUAL
 from simfit.inference.bank import Bank
 from simulators import counts
+from simulators.choosing import Chooser
 from simulators.galaxies import FAMILIES, Galaxy, add_galaxy
-from simulators.instruments import PRESETS, AnalyticPSF, ImagePSF
-from simulators.mocks import Chooser, Simulator
+from simulators.instruments import AnalyticPSF, ImagePSF
+from simulators.mergers import Mergers
+from simulators.mocks import Simulator
 from simulators.noise import unit_noise
 from simulators.parameters import PARAMETERS
-from simulators.population import Mergers, Population, count_context, redshift_context, size_context
+from simulators.population import Population, count_context, redshift_context, size_context
+from simulators.presets import PRESETS
 from simulators.rendering import render
 from simulators.samples import Conditions, FieldSample
 from simulators.scenes import Scene

@@ -7,25 +7,30 @@ from scenery import gaussian, noise
 from simfit.survey import targets
 from simfit.survey.targets import TargetRule
 
-RULE = TargetRule(radius=20, zero_point=30)
+RULE = TargetRule(zero_point=30)
 SKY = noise(np.random.default_rng(0))
 
 
 def test_a_split_pair_is_one_target():
-    row = RULE.measure(gaussian(2.5, flux=2000) + gaussian(2.5, 57.5, flux=1000) + SKY)[0]
+    row = RULE.measure(gaussian(2.5, flux=2000) + gaussian(2.5, 57.5, flux=1000) + SKY, 20)[0]
     assert (row["intensity"], row["companion_ratio"]) == pytest.approx((0.5, 0.5), abs=0.04)
     assert row["companion_separation"] == pytest.approx(16, abs=1.5)
     assert row["magnitude"] == pytest.approx(30 - 2.5 * np.log10(3000), abs=0.05)
 
 
 def test_a_pair_may_be_centred_on_its_midpoint():
-    row = RULE.measure(gaussian(2.0, 32.5, flux=2000) + gaussian(2.0, 50.5, flux=1000) + SKY)[0]
+    row = RULE.measure(gaussian(2.0, 32.5, flux=2000) + gaussian(2.0, 50.5, flux=1000) + SKY, 20)[0]
     assert row["companion_ratio"] == pytest.approx(0.5, abs=0.04)
 
 
+def test_the_fainter_of_a_pair_is_no_second_target():
+    image = gaussian(2.5, flux=1000) + gaussian(2.5, 57.5, flux=2000) + SKY
+    assert RULE.measure(image, 20)["outcome"] == targets.REPEATED
+
+
 def test_a_far_neighbour_is_masked():
-    alone = RULE.measure(gaussian(2.5, flux=2000) + SKY)[0]
-    beside = RULE.measure(gaussian(2.5, flux=2000) + gaussian(2.5, 70, flux=5000) + SKY)[0]
+    alone = RULE.measure(gaussian(2.5, flux=2000) + SKY, 20)[0]
+    beside = RULE.measure(gaussian(2.5, flux=2000) + gaussian(2.5, 70, flux=5000) + SKY, 20)[0]
     assert beside["neighbours"] == alone["neighbours"] + 1
     for name in ("intensity", "concentration", "asymmetry", "gini", "magnitude"):
         assert beside[name] == pytest.approx(alone[name], abs=0.02)
@@ -34,9 +39,9 @@ def test_a_far_neighbour_is_masked():
 def test_each_failure_has_its_outcome():
     image = gaussian(2.5, flux=2000) + SKY
     holed = np.where(gaussian(1.0) > 50, np.nan, image)
-    faint_only = TargetRule(radius=20, zero_point=30, magnitudes=(24, 25))
+    faint_only = TargetRule(zero_point=30, magnitudes=(24, 25))
     outcomes = [
-        rule.measure(stamp)["outcome"][0]
+        rule.measure(stamp, 20)["outcome"][0]
         for rule, stamp in ((RULE, image), (RULE, SKY), (RULE, holed), (faint_only, image))
     ]
     assert outcomes == [targets.USED, targets.NOT_DETECTED, targets.NOT_MEASURABLE, targets.OUT_OF_RANGE]

@@ -69,6 +69,10 @@ class LearnedAxes:
         inputs = self._inputs(training)
         hidden = hidden[:, hidden.std(axis=0) > 0]
         targets = np.clip((hidden - hidden.mean(axis=0)) / hidden.std(axis=0), -4, 4).astype(np.float32)
+        self._hidden = targets.shape[1]
+        targets = np.pad(
+            targets, ((0, 0), (0, max(2 - self._hidden, 0)))
+        )  # so that it is always multi-output
         options = {
             "max_iter": epochs,
             "learning_rate_init": 0.004,
@@ -90,4 +94,6 @@ class LearnedAxes:
         return np.clip(odds, -_ODDS_LIMIT, _ODDS_LIMIT)
 
     def __call__(self, rows: NDArray) -> NDArray:
-        return np.column_stack([self.log_odds(rows), self._regressor.predict(self._inputs(rows))])
+        return np.column_stack(
+            [self.log_odds(rows), self._regressor.predict(self._inputs(rows))[:, : self._hidden]]
+        )

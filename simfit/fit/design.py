@@ -8,8 +8,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simulators.mocks import Simulator
 from simulators.parameters import PARAMETERS
 
 from .. import experiment as schema
@@ -22,7 +22,7 @@ from ..survey.targets import FEATURES
 from .comparison import Comparison, MockSet, Space, features, quantile_edges
 from .mocks import CHUNK, Batch, Stream, measure_batches
 from .observed import Survey
-from .setup import USUAL, Parameters, Setup
+from .setup import NUISANCE, USUAL, Parameters, Setup
 
 PER_TARGET, SMALLEST_BANK = 30, 20_000
 
@@ -30,7 +30,6 @@ _PER_SLICE = 30  # targets, at least
 _PER_CELL = 90  # mocks for each node in each slice, on average
 _BANDWIDTH = 0.4  # in node spacings
 _EVOLUTION_SEEN = 500  # targets from which a rough m is better than none
-_MERGER_LAW = ("f0", "m")
 _PILOTS = [
     {"neighbour_density": density, "size_offset": offset, "size_scatter": 0.35}
     for density, offset in ((0.0, -0.25), (0.2, 0.25), (0.7, -0.25), (1.5, 0.25))
@@ -52,8 +51,8 @@ def proposal_near(theta: dict[str, float], least_mergers: float, redshift: float
         np.clip(theta["f0"] * (1 + redshift) ** theta["m"], least_mergers, 0.6),
         np.clip(0.7 * theta["m"], 0, 1.2),
     )
-    for name in ("minor_share", "close_share"):
-        near[name] = max(near[name], 0.08)
+    for name in ("minor_odds", "close_odds", "post_odds", "pair_odds"):
+        near[name] = 0.7 * near[name] + 0.04
     for name in near:
         if PARAMETERS[name].prior == (0.0, 1.0):  # a quick fit knows these shares only roughly
             near[name] = 0.55 * near[name] + 0.45 * (0.5 * USUAL[name] + 0.25)
@@ -78,7 +77,7 @@ class Design:
     @property
     def implied(self) -> dict[str, float]:
         """The parameters that these data and this model cannot speak of."""
-        implied = {} if self.setup.population.neighbours else {"neighbour_density": 0.0}
+        implied = {**self.setup.implied, **({"neighbour_density": 0.0} if self.survey.sky else {})}
         return implied if np.ptp(self.survey.used_redshifts) > 0 else {**implied, "size_evolution": 0.0}
 
     @property
@@ -87,11 +86,8 @@ class Design:
         return _chunks(self.experiment.fit.bank_size or usual)
 
     def batch(self, theta: dict[str, float], stream: int, size: float) -> Batch:
-        simulator = Simulator(
-            instrument=self.setup.instrument, population=self.setup.population, sample=self.survey.sample()
-        )
         return Batch(
-            simulator=simulator,
+            simulator=self.setup.simulator(self.survey.sample(), self.survey.sky),
             rule=self.setup.rule,
             theta=theta,
             seed=self.experiment.seed,
@@ -124,7 +120,10 @@ class Design:
     def prepare(self) -> tuple[Space, LearnedAxes, MockSet]:
         """The space to compare in, the learned axes (which that space may not use), and the bank."""
         training_size = min(0.4 * self.bank_size, 16_000)
-        broad = [self._near({**USUAL, "m": 0.0, **changes}, 0.3) for changes in _PILOTS]
+        broad = [
+            self._near({"f0": 0.0, "m": 0.0, **{name: USUAL[name] for name in NUISANCE}, **changes}, 0.3)
+            for changes in _PILOTS
+        ]
         pilot = self.render(
             [self.batch(theta, Stream.PILOT + i, training_size / 16) for i, theta in enumerate(broad)],
             "Pilot mocks",
@@ -136,21 +135,35 @@ class Design:
         axes = self._learn(training, epochs=30)
         theta = self._locate(training, axes)
         bank = self.render([self.batch(self._near(theta, 0.2), Stream.BANK, self.bank_size)], "Mock bank")
-        slices = self.experiment.comparison.redshift_slices
-        return self._space(self._reduction(training, axes), training, len(bank.records), slices), axes, bank
+        edges = self._slices(self.experiment.comparison.redshift_slices)
+        if bins := self.experiment.model.redshift_bins:
+            redshifts = self.survey.used_redshifts
+            edges = np.array(
+                [
+                    edge
+                    for edge, last in zip(bins[1:-1], (-1, *bins[1:]), strict=False)
+                    if np.any((redshifts > last) & (redshifts <= edge)) and edge < redshifts.max()
+                ]
+            )
+        return self._space(self._reduction(training, axes), training, len(bank.records), edges), axes, bank
 
     def grow(self, mocks: MockSet, theta: dict[str, float]) -> MockSet:
         """The bank with half its first size again, drawn near ``theta``."""
+        if "f0" not in theta or "cutoff" in theta:  # proposals follow a plain power law
+            theta = {**mocks.batches[0].theta, **{name: theta[name] for name in NUISANCE}}
         more = self.batch(self._near(theta, 0.2), Stream.BANK + len(mocks.batches), self.bank_size / 2)
         return self.render([*mocks.batches, more], "Growing the bank")
 
     def _near(self, theta: dict[str, float], least_mergers: float) -> dict[str, float]:
-        return proposal_near(theta, least_mergers, float(np.median(self.survey.used_redshifts)))
+        return (
+            proposal_near(theta, least_mergers, float(np.median(self.survey.used_redshifts))) | self.implied
+        )
 
     def _learn(self, mocks: MockSet, epochs: int) -> LearnedAxes:
         """Axes that read the merger label and each nuisance parameter's score from the statistics."""
-        names = [name for name in PARAMETERS if name not in (*_MERGER_LAW, "size_evolution", *self.implied)]
-        hidden = np.column_stack([mocks.bank.scores(mocks.batches[-1].theta, name) for name in names])
+        names = [name for name in NUISANCE if name not in ("size_evolution", *self.implied)]
+        scores = [mocks.bank.scores(mocks.batches[-1].theta, name) for name in names]
+        hidden = np.reshape(scores, (len(names), len(mocks.records))).T
         return LearnedAxes(features(mocks.targets), mocks.truth["merger"], hidden, epochs=epochs)
 
     def _reduction(self, training: MockSet, learned: LearnedAxes) -> Reduction:
@@ -164,16 +177,18 @@ class Design:
             else named_axes(rows, columns)
         )
 
-    def _space(self, reduce: Reduction, training: MockSet, mocks: int, slices: int) -> Space:
+    def _slices(self, most: int) -> NDArray:
         redshifts = self.survey.used_redshifts
-        edges = quantile_edges(redshifts, min(slices, max(len(redshifts) // _PER_SLICE, 1)))
+        return quantile_edges(redshifts, min(most, max(len(redshifts) // _PER_SLICE, 1)))
+
+    def _space(self, reduce: Reduction, training: MockSet, mocks: int, edges: NDArray) -> Space:
         nodes = int(np.clip(mocks / (_PER_CELL * (len(edges) + 1)), 16, 200))
         kde = KernelDensity.following(reduce(features(training.targets)), nodes, _BANDWIDTH)
         return Space(reduce=reduce, kde=kde, redshift_edges=edges)
 
     def _locate(self, mocks: MockSet, axes: LearnedAxes) -> dict[str, float]:
         """A quick fit under the default priors."""
-        space = self._space(axes, mocks, 2 * len(mocks.records), 2)
+        space = self._space(axes, mocks, 2 * len(mocks.records), self._slices(2))
         evolves = space.shape[0] > 1 and self.survey.used.sum() >= _EVOLUTION_SEEN
         parameters = Parameters.from_priors({}, self.implied if evolves else {**self.implied, "m": 0.0})
         comparison = self.compare(space, mocks, parameters, mocks.batches[-1].theta)

@@ -70,7 +70,7 @@ def sample(
 
 def fit_survey(design: Design) -> Fit:
     experiment = design.experiment
-    parameters = Parameters.from_priors(experiment.parameters, design.implied)
+    parameters = Parameters.from_priors(experiment.parameters, design.implied, experiment.model.law)
     space, axes, mocks = design.prepare()
     centre = mocks.batches[0].theta
     for growth in range(_MOST_GROWTH + 1):

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.mocks import Chooser, Mock, Simulator, Truth
+from simulators.choosing import Chooser
+from simulators.mocks import Mock, Simulator, Truth
 
 from ..cache import fingerprint, load_array, store_array
 from ..parallel import Workers, ordered_map
@@ -17,7 +18,7 @@ from ..survey.targets import TARGET, TargetRule
 
 CHUNK = 250
 TRUTH = np.dtype(
-    [(name, {bool: "?", int: "i2", float: "f8"}[kind]) for name, kind in Truth.__annotations__.items()]
+    [(name, {bool: "?", int: "i4", float: "f8"}[kind]) for name, kind in Truth.__annotations__.items()]
 )
 
 
@@ -70,7 +71,10 @@ class Batch:
         for row, (index, mock) in enumerate(zip(indices, self.mocks(indices), strict=True)):
             records[row] = (
                 index,
-                self.rule.measure(mock.image)[0],
+                self.rule.measure(
+                    mock.image,
+                    self.simulator.reach(mock.truth.redshift) / self.simulator.instrument.pixel_scale,
+                )[0],
                 tuple(mock.truth),
                 mock.choices,
                 mock.image.shape,

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulators import counts
-from simulators.mocks import Simulator
 from simulators.samples import FieldSample, ObservedSample
+from simulators.sky import RealSky
 
 from ..errors import InputError
 from ..experiment import MAX_STAMP, MAX_TARGETS, Experiment
@@ -20,8 +20,9 @@ from ..survey import targets
 from ..survey.catalogues import read_catalogue
 from ..survey.inputs import NOISE_MAPS, Inputs
 from ..survey.stamps import Stamps, mark_repeats, open_stamps
+from .insertion import real_sky
 from .mocks import CHUNK, Batch, Stream, measure_batches
-from .setup import USUAL, Setup
+from .setup import ALL_PARAMETERS, NUISANCE, Setup
 
 _FEWEST = 10
 
@@ -40,6 +41,8 @@ class Survey:
         Gives a row's stamp.
     truth, theta
         For a mock survey, each target's `TRUTH` record and the true parameters.
+    sky
+        Pieces of the mosaics, if mocks are to be inserted into them.
     """
 
     ids: list[str]
@@ -49,6 +52,7 @@ class Survey:
     image: Callable[[int], NDArray]
     truth: NDArray | None = None
     theta: dict[str, float] | None = None
+    sky: RealSky | None = None
 
     @property
     def used(self) -> NDArray:
@@ -85,6 +89,8 @@ class Survey:
 
 def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
     """Measure and select the experiment's targets."""
+    if experiment.observed.mock and experiment.model.sky == "inserted":
+        raise InputError("model.sky: 'inserted' needs observed mosaics")
     survey = (_mock_survey if experiment.observed.mock else _real_survey)(experiment, setup, workers)
     if survey.used.sum() < _FEWEST:
         fates = ", ".join(f"{n} {outcome}" for outcome, n in survey.outcomes().items())
@@ -103,7 +109,8 @@ def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
 def true_parameters(experiment: Experiment) -> dict[str, float]:
     """The parameters that an experiment's mocks are drawn at: as given, else as fixed, else as usual."""
     fixed = {name: prior.fixed for name, prior in experiment.parameters.items() if prior.fixed is not None}
-    return {**USUAL, **fixed, **(experiment.observed.mock.truth if experiment.observed.mock else {})}
+    usual = {name: ALL_PARAMETERS[name].default for name in (*experiment.model.law, *NUISANCE)}
+    return {**usual, **fixed, **(experiment.observed.mock.truth if experiment.observed.mock else {})}
 
 
 def field_batch(experiment: Experiment, setup: Setup) -> Batch:
@@ -111,7 +118,7 @@ def field_batch(experiment: Experiment, setup: Setup) -> Batch:
     instrument, (bright, faint) = setup.instrument, setup.rule.magnitudes
     if math.isnan(instrument.pixel_noise):
         raise InputError("instrument: a mock survey needs a 'preset', a 'depth' or a 'pixel_noise'")
-    side = experiment.observed.stamp_size or setup.stamp_size
+    side = experiment.observed.stamp_size or setup.stamp_size()
     setup.check_stamp(side)
     sample = FieldSample(
         magnitudes=(bright - 0.5, faint + 0.25),  # noise scatters galaxies across the limits
@@ -119,10 +126,9 @@ def field_batch(experiment: Experiment, setup: Setup) -> Batch:
         correlation=instrument.noise_correlation,
         shape=(side, side),
     )
-    simulator = Simulator(instrument=instrument, population=setup.population, sample=sample)
     theta, size = true_parameters(experiment), experiment.observed.mock.n if experiment.observed.mock else 0
     return Batch(
-        simulator=simulator,
+        simulator=setup.simulator(sample),
         rule=setup.rule,
         theta=theta,
         seed=experiment.seed,
@@ -167,15 +173,33 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
     catalogue = read_catalogue(given.catalog) if given.catalog else None
     threads = workers if isinstance(workers, int) else None
     inputs = Inputs.find([given.images], catalogue, given.hdu, maps)
-    stamps = open_stamps(inputs, catalogue, given.stamp_size or setup.stamp_size, MAX_STAMP, threads)
-    evolves = "m" not in experiment.parameters or experiment.parameters["m"].fixed != 0
-    _check_stamps(stamps, setup, evolves)
+    listed = catalogue.redshifts() if catalogue else None
+    known = listed is not None and np.isfinite(listed).any()
+    if experiment.needs_redshifts and not known:
+        raise InputError(
+            "this model needs a catalogue with a 'redshift' column; "
+            "add one, or fix 'm: 0' in parameters and give separations in arcsec"
+        )
+    typical = float(np.nanmedian(listed)) if known else counts.PIVOT_REDSHIFT  # type: ignore[arg-type]
+    # Asking for a stamp size says that the images are mosaics, however small.
+    stamps = open_stamps(
+        inputs,
+        catalogue,
+        given.stamp_size or setup.stamp_size(typical),
+        0 if given.stamp_size else MAX_STAMP,
+        threads,
+    )
+    _check_stamps(stamps, setup)
+    redshifts = np.full(len(stamps.ids), np.nan) if listed is None else listed
 
     def measure(row: int) -> tuple[NDArray, tuple[int, int]]:
         planes = stamps.read(row)
         if max(planes.image.shape) > MAX_STAMP:
             raise InputError(f"the stamp of {stamps.ids[row]} is over {MAX_STAMP} px wide; cut it down")
-        return setup.rule.measure(planes.image, mask=planes.mask, sigma=planes.sigma), planes.image.shape
+        reach = setup.reach(np.nan_to_num(redshifts[row], nan=typical))
+        return setup.rule.measure(
+            planes.image, reach, mask=planes.mask, sigma=planes.sigma
+        ), planes.image.shape
 
     results = []
     with progress("Measuring the galaxies", len(stamps.ids)) as advance:
@@ -188,9 +212,8 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
     )
     if stamps.origins is not None:
         mark_repeats(records, stamps.origins, shapes)
-    setup.check_stamp(int(np.median(shapes.min(axis=1))))
-    redshifts = np.full(len(records), np.nan) if stamps.redshifts is None else stamps.redshifts
-    if evolves:
+    setup.check_stamp(int(np.median(shapes.min(axis=1))), typical)
+    if experiment.needs_redshifts:
         records["outcome"][np.isnan(redshifts) & (records["outcome"] == targets.USED)] = targets.NO_REDSHIFT
     return Survey(
         ids=stamps.ids,
@@ -198,14 +221,11 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
         redshifts=redshifts,
         shapes=shapes,
         image=lambda row: stamps.read(row).image,
+        sky=real_sky(experiment.model, stamps, records, setup.instrument.pixel_scale, experiment.seed),
     )
 
 
-def _check_stamps(stamps: Stamps, setup: Setup, evolves: bool) -> None:
-    if evolves and (stamps.redshifts is None or np.isnan(stamps.redshifts).all()):
-        raise InputError(
-            "parameters.m: evolution needs a catalogue with a 'redshift' column; add one, or fix 'm: 0'"
-        )
+def _check_stamps(stamps: Stamps, setup: Setup) -> None:
     if len(stamps.ids) > MAX_TARGETS:
         raise InputError(f"there are {len(stamps.ids):,} targets; the limit is {MAX_TARGETS:,}")
     scale, expected = stamps.first.pixel_scale, setup.instrument.pixel_scale

@@ -20,14 +20,29 @@ from ..survey.targets import DESCRIPTIONS, FEATURES, OUTCOMES
 from .comparison import features
 from .fitting import ENOUGH_MOCKS, Fit
 
+RATE = "merger_rate_per_gyr"
 _GRID = 36
 
 
 def draws_by_name(fit: Fit) -> dict[str, NDArray]:
-    return {
-        **dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True)),
-        "merger_fraction": fit.merger_fraction,
-    }
+    """The free parameters, the merger fraction and, given an observability time, the merger rate."""
+    draws = dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True))
+    draws["merger_fraction"] = fit.merger_fraction
+    if fit.design.experiment.model.mergers.observability_gyr:
+        draws[RATE] = _rate(fit, fit.comparison.parameters.named(fit.posterior.draws), fit.merger_fraction)
+    return draws
+
+
+def _observability(fit: Fit, redshift: NDArray) -> NDArray:
+    given = fit.design.experiment.model.mergers
+    return (given.observability_gyr or np.nan) * (1 + redshift) ** given.observability_exponent
+
+
+def _rate(fit: Fit, theta: dict[str, Any], fraction: Any) -> Any:
+    """Mergers per target per Gyr: the fraction over the time, averaged over the mergers' redshifts."""
+    redshifts = np.quantile(fit.comparison.redshifts, np.linspace(0.005, 0.995, 100))[:, None]
+    shares = fit.design.setup.population.merger_fraction(theta, redshifts) + 1e-300
+    return fraction * np.sum(shares / _observability(fit, redshifts), axis=0) / shares.sum(axis=0)
 
 
 def true_values(fit: Fit) -> dict[str, float]:
@@ -36,7 +51,10 @@ def true_values(fit: Fit) -> dict[str, float]:
     if survey.theta is None:
         return {}
     weights = fit.comparison.weights(survey.theta)
-    return {**survey.theta, "merger_fraction": float(weights @ fit.comparison.mocks.truth["merger"])}
+    truth = {**survey.theta, "merger_fraction": float(weights @ fit.comparison.mocks.truth["merger"])}
+    if fit.design.experiment.model.mergers.observability_gyr:
+        truth[RATE] = float(_rate(fit, survey.theta, truth["merger_fraction"])[0])
+    return truth
 
 
 def _constraint(prior: Any, draws: NDArray) -> str:
@@ -57,7 +75,15 @@ def summarise(fit: Fit) -> dict[str, Any]:
         "n_observed": int(survey.used.sum()),
         "targets": survey.outcomes(),
         "merger_fraction": interval(fit.merger_fraction),
-        "definition": {"mass_ratio": list(mergers.mass_ratio), "separation_arcsec": list(mergers.separation)},
+        **({RATE: interval(draws[RATE])} if RATE in draws else {}),
+        "definition": {
+            "stages": list(mergers.stages),
+            "mass_ratio": list(mergers.mass_ratio),
+            "separation": list(mergers.separation),
+            "separation_unit": "kpc" if mergers.physical else "arcsec",
+            "labelled_by_library": bool(fit.design.setup.library and fit.design.setup.library.has_mergers),
+        },
+        "sky": "inserted" if survey.sky else "simulated",
         "parameters": {
             name: {**interval(draws[name]), "set_by": _constraint(prior, draws[name])}
             for name, prior in parameters.priors.distributions.items()
@@ -78,10 +104,10 @@ def summarise(fit: Fit) -> dict[str, Any]:
     }
     if survey.truth is not None:
         summary["truth"] = {**true_values(fit), "mergers_drawn": int(survey.truth["merger"].sum())}
-    return {**summary, "warnings": _warnings(summary)}
+    return {**summary, "warnings": _warnings(summary, fit.design.experiment.model.law)}
 
 
-def _warnings(summary: dict[str, Any]) -> list[str]:
+def _warnings(summary: dict[str, Any], law: tuple[str, ...]) -> list[str]:
     fit, sampler, warnings = summary["fit"], summary["sampler"], []
     if not fit["adequate"]:
         warnings.append(
@@ -99,7 +125,7 @@ def _warnings(summary: dict[str, Any]) -> list[str]:
         warnings.append(
             f"The bank is worth only {summary['bank']['effective_size']:.0f} mocks at the fit; raise fit.bank_size."
         )
-    for name in ("f0", "m"):
+    for name in law:
         set_by = summary["parameters"].get(name, {}).get("set_by", "data")
         if set_by != "data":
             warnings.append(
@@ -146,6 +172,9 @@ def evolution(fit: Fit) -> Table:
     table = Table([{"redshift": z, **interval(population.merger_fraction(theta, z))} for z in redshifts])
     if survey.theta is not None:
         table["truth"] = population.merger_fraction(survey.theta, redshifts)
+    if fit.design.experiment.model.mergers.observability_gyr:
+        for name in ("median", "lo68", "hi68"):
+            table[f"rate_{name}"] = Column(table[name] / _observability(fit, redshifts), unit="1 / Gyr")
     return table
 
 

@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from simulators.parameters import PARAMETERS
+from simulators.parameters import BINS, MERGER_LAW, PARAMETERS
 
+from ..experiment import Model
 from ..report import fit_figures
 from ..report.page import Page, Section
 from ..report.style import sheet
 from .fitting import Fit
-from .products import draws_by_name
+from .products import RATE, draws_by_name
 
-_HEADLINE = ("merger_fraction", "f0", "m")
+_HEADLINE = ("merger_fraction", RATE, *MERGER_LAW, *BINS)
 _SHOWN = 8  # stamps in a row
 
 
 def estimates(summary: dict[str, Any], names: tuple[str, ...] = _HEADLINE) -> list[list[str]]:
     """A table of the named quantities that were fitted, with a header row."""
-    fitted = {"merger_fraction": summary["merger_fraction"], **summary["parameters"]}
+    fitted = {**summary, **summary["parameters"]}
     rows = [["", "Median", "68% interval", "95% interval", *(["Truth"] if summary["mock"] else [])]]
     for name in (name for name in names if name in fitted):
         ranges = [
@@ -36,15 +37,36 @@ def estimates(summary: dict[str, Any], names: tuple[str, ...] = _HEADLINE) -> li
     return rows
 
 
+def _definition(given: dict[str, Any]) -> str:
+    if given["labelled_by_library"]:
+        return "A merger is a system like those that the library's table marks as one."
+    (low, high), (near, far), unit = given["mass_ratio"], given["separation"], given["separation_unit"]
+    stages = {
+        "pair": f"a pair {near:g} to {far:g} {unit} apart",
+        "tidal": f"a pair with tails under {far:g} {unit} apart",
+        "post": "a remnant with tails or shells",
+    }
+    described = ", or ".join(stages[stage] for stage in given["stages"])
+    return f"A merger has mass ratio {low:g} to {high:g}, and is {described}."
+
+
+def _law(model: Model) -> str:
+    if model.redshift_bins:
+        edges = ", ".join(f"{edge:g}" for edge in model.redshift_bins)
+        return f"f_1, f_2, ... are its values between redshifts {edges}"
+    return f"f(z) = f0 (1 + z)^m{' exp(-cutoff z)' * ('cutoff' in model.law)}"
+
+
 def notes(summary: dict[str, Any]) -> list[str]:
     """What was fitted, and whether the model fits."""
-    (low, high), (near, far) = summary["definition"]["mass_ratio"], summary["definition"]["separation_arcsec"]
     left_out = ", ".join(f"{n:,} {outcome}" for outcome, n in summary["targets"].items() if outcome != "used")
     lines = [
         f"{summary['n_observed']:,} {'MOCK galaxies with known truth' if summary['mock'] else 'galaxies'} were fitted"
         + (f" (left out: {left_out})." if left_out else "."),
-        f"A merger is a pair with mass ratio {low:g} to {high:g}, {near:g} to {far:g} arcsec apart.",
+        _definition(summary["definition"]),
     ]
+    if summary["sky"] == "inserted":
+        lines.append("Mocks were inserted into the observed images.")
     if summary["fit"]["adequate"]:
         lines.append(f"The model fits: posterior-predictive p = {summary['fit']['p_value']:.2g}.")
     return lines
@@ -54,7 +76,8 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
     draws = draws_by_name(fit)
     nuisance = tuple(key for key in summary["parameters"] if key not in _HEADLINE)
     linked = sorted(nuisance, key=lambda key: -abs(np.corrcoef(draws[key], fit.merger_fraction)[0, 1]))[:3]
-    shown = {key: draws[key] for key in (*_HEADLINE, *linked) if key in draws}
+    shown = {key: draws[key] for key in (*_HEADLINE, *linked) if key in draws and key != RATE}
+    shown = dict(list(shown.items())[:7])
     about = [["Set by", "Meaning"]] + [
         [summary["parameters"][key]["set_by"], PARAMETERS[key].description] for key in nuisance
     ]
@@ -63,7 +86,7 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
         Section(
             "Result",
             "merger_fraction is the expected share of mergers among targets selected as these were, "
-            "and f(z) = f0 (1 + z)^m. "
+            f"and {_law(fit.design.experiment.model)}. "
             f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} "
             f"({sampler['effective_draws']:,.0f} effective draws) "
             f"on a bank of {bank['size']:,} mocks, worth {bank['effective_size']:,.0f} at the fit.",

@@ -7,18 +7,28 @@ from typing import Any, Self
 from numpy.typing import NDArray
 from scipy import stats
 
-from simulators.instruments import PRESETS, AnalyticPSF, Depth, ImagePSF, Instrument
-from simulators.parameters import PARAMETERS
-from simulators.population import Mergers, Population
+from simulators.counts import PIVOT_REDSHIFT
+from simulators.instruments import AnalyticPSF, Depth, ImagePSF, Instrument
+from simulators.library import Library
+from simulators.mergers import Mergers
+from simulators.mocks import Simulator
+from simulators.parameters import BINS, MERGER_LAW, PARAMETERS
+from simulators.population import Population
+from simulators.presets import PRESETS
+from simulators.samples import Sample
+from simulators.sky import RealSky
 
 from .. import experiment as schema
 from ..errors import InputError
 from ..inference.priors import Priors
 from ..survey.images import open_image
 from ..survey.targets import TargetRule
+from .libraries import load_library
 
 _RESOLVED = 2.5  # FWHM from which a pair can be told from a clumpy galaxy
 _WIDEST = 1.5  # arcsec
+ALL_PARAMETERS = PARAMETERS | BINS
+NUISANCE = tuple(name for name in PARAMETERS if name not in MERGER_LAW)
 USUAL = {name: parameter.default for name, parameter in PARAMETERS.items()}
 
 
@@ -30,11 +40,13 @@ class Parameters:
     fixed: dict[str, float]
 
     @classmethod
-    def from_priors(cls, given: dict[str, schema.Prior], implied: dict[str, float]) -> Self:
-        """``implied`` fixes the parameters that the data or the model leave no room for."""
+    def from_priors(
+        cls, given: dict[str, schema.Prior], implied: dict[str, float], law: tuple[str, ...] = ("f0", "m")
+    ) -> Self:
+        """``implied`` fixes the parameters that the data or the model leave no room for; ``law`` names f(z)'s."""
         fixed = {name: prior.fixed for name, prior in given.items() if prior.fixed is not None}
-        fixed = {**implied, **fixed}
-        free = {name: _distribution(name, given.get(name)) for name in PARAMETERS if name not in fixed}
+        fixed = {**fixed, **implied}
+        free = {name: _distribution(name, given.get(name)) for name in (*law, *NUISANCE) if name not in fixed}
         if not free:
             raise InputError("parameters: every one is fixed, so there is nothing to fit")
         return cls(Priors(free), fixed)
@@ -49,9 +61,13 @@ def _distribution(name: str, prior: schema.Prior | None) -> Any:
         return stats.loguniform(*prior.log_uniform)
     if prior and prior.normal:
         mean, sigma = prior.normal
-        return stats.truncnorm(*((limit - mean) / sigma for limit in PARAMETERS[name].limits), mean, sigma)
-    low, high = prior.uniform if prior and prior.uniform else PARAMETERS[name].prior
-    return stats.uniform(low, high - low)
+        return stats.truncnorm(
+            *((limit - mean) / sigma for limit in ALL_PARAMETERS[name].limits), mean, sigma
+        )
+    if prior and prior.uniform:
+        return stats.uniform(prior.uniform[0], prior.uniform[1] - prior.uniform[0])
+    (low, high), falloff = ALL_PARAMETERS[name].prior, ALL_PARAMETERS[name].falloff
+    return stats.beta(1, falloff, low, high - low)
 
 
 @dataclass(frozen=True)
@@ -59,33 +75,75 @@ class Setup:
     instrument: Instrument
     population: Population
     rule: TargetRule
+    library: Library | None
 
     @classmethod
     def from_experiment(cls, experiment: schema.Experiment) -> Self:
-        instrument, given = _instrument(experiment.instrument), experiment.model.mergers
+        model, instrument, given = (
+            experiment.model,
+            _instrument(experiment.instrument),
+            experiment.model.mergers,
+        )
         closest = round(_RESOLVED * instrument.psf.fwhm, 3)
-        separation = given.separation_arcsec or (closest, max(_WIDEST, 2 * closest))
-        mergers = Mergers(separation=separation, mass_ratio=given.mass_ratio)
-        population = Population(mergers=mergers, neighbours=experiment.model.neighbours)
+        mergers = Mergers(
+            separation=given.separation_kpc
+            or given.separation_arcsec
+            or (closest, max(_WIDEST, 2 * closest)),
+            physical=bool(given.separation_kpc),
+            mass_ratio=given.mass_ratio,
+            stages=given.stages,
+        )
+        population = Population(
+            mergers=mergers, neighbours=model.neighbours, redshift_bins=model.redshift_bins
+        )
         everything = (18.0, 25.0) if experiment.observed.mock else (-math.inf, math.inf)
         rule = TargetRule(
-            radius=population.reach(instrument.psf.fwhm) / instrument.pixel_scale,
-            zero_point=instrument.zero_point,
-            magnitudes=experiment.selection.magnitude or everything,
+            zero_point=instrument.zero_point, magnitudes=experiment.selection.magnitude or everything
         )
-        return cls(instrument, population, rule)
+        library = load_library(model.library, instrument.psf.fwhm) if model.library else None
+        if library and not library.has_mergers and given.stages != ("pair",):
+            raise InputError("model.mergers.stages: a library without mergers can only be made into pairs")
+        return cls(instrument, population, rule, library)
+
+    def simulator(self, sample: Sample, sky: RealSky | None = None) -> Simulator:
+        return Simulator(
+            instrument=self.instrument,
+            population=self.population,
+            sample=sample,
+            sky=sky,
+            library=self.library,
+        )
 
     @property
-    def stamp_size(self) -> int:
-        """A side in pixels that holds the widest pair with sky around it."""
-        return min(max(84, 2 * math.ceil(1.5 * self.rule.radius)), schema.MAX_STAMP)
+    def implied(self) -> dict[str, float]:
+        """The parameters that this model has no use for, at values that do no harm."""
+        unused, absent = [], [] if self.population.neighbours else ["neighbour_density"]
+        stages = self.population.mergers.stages
+        # Only ratios of odds matter among the mergers, so a kind that is always one needs none of its own.
+        unused += ["pair_odds"] if "pair" in stages else ["post_odds"] if stages == ("post",) else []
+        if self.library:
+            unused += [name for name in NUISANCE if name.endswith("_share") or name == "roundness"]
+            absent += ["post_odds"] * (not self.library.has_mergers)
+            if self.library.has_mergers:
+                unused += [name for name in NUISANCE if name.endswith("_odds") or name == "mass_ratio_slope"]
+            if self.library.redshift is not None:
+                unused += [name for name in NUISANCE if name.startswith("size_")]
+        return {**{name: USUAL[name] for name in unused}, **dict.fromkeys(absent, 0.0)}
 
-    def check_stamp(self, side: int) -> None:
+    def reach(self, redshift: float) -> float:
+        """Pixels from a primary within which other galaxies belong to its target."""
+        return self.population.reach(self.instrument.psf.fwhm, redshift) / self.instrument.pixel_scale
+
+    def stamp_size(self, redshift: float = PIVOT_REDSHIFT) -> int:
+        """A side in pixels that holds the widest pair with sky around it."""
+        return min(max(84, 2 * math.ceil(1.5 * self.reach(redshift))), schema.MAX_STAMP)
+
+    def check_stamp(self, side: int, redshift: float = PIVOT_REDSHIFT) -> None:
         """Refuse stamps too small to show the pairs that count as mergers."""
-        widest, half = self.population.mergers.separation[1], 0.5 * side * self.instrument.pixel_scale
+        widest, half = self.population.mergers.arcsec(redshift)[1], 0.5 * side * self.instrument.pixel_scale
         if widest > 1.25 * half:
             raise InputError(
-                f"model.mergers.separation_arcsec reaches {widest:g} arcsec, but stamps of {side} px reach only "
+                f"model.mergers: the separation reaches {widest:.3g} arcsec, but stamps of {side} px reach only "
                 f"{half:.2f} arcsec from their centre; narrow the range or use larger stamps"
             )
 

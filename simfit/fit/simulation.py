@@ -10,7 +10,7 @@ from astropy.table import Column, Table
 from numpy.typing import NDArray
 
 from simulators.galaxies import FAMILIES
-from simulators.mocks import Simulator
+from simulators.mergers import KINDS
 
 from ..experiment import load_experiment
 from ..files import replacing
@@ -50,11 +50,8 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
         batch = field_batch(experiment, setup)
     else:
         observed = observe(experiment, setup, workers)
-        simulator = Simulator(
-            instrument=setup.instrument, population=setup.population, sample=observed.sample()
-        )
         batch = Batch(
-            simulator=simulator,
+            simulator=setup.simulator(observed.sample(), observed.sky),
             rule=setup.rule,
             theta=true_parameters(experiment),
             seed=experiment.seed,
@@ -80,13 +77,15 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
     )
     note = f"{summary['n']:,} MOCK galaxies, of which {summary['mergers']:,} are mergers."
     summary = results.write(
-        summary, {"truth.ecsv": _truth_table(truth)}, Page(f"Mock survey: {path.stem}", [section], [note])
+        summary,
+        {"truth.ecsv": _truth_table(truth, setup.library is not None)},
+        Page(f"Mock survey: {path.stem}", [section], [note]),
     )
     _write_cube(batch, records, results.folder / "images.fits", workers)
     return summary
 
 
-def _truth_table(truth: NDArray) -> Table:
+def _truth_table(truth: NDArray, from_library: bool) -> Table:
     families = np.array(
         [
             "+".join([family.body, *(name for name in family._fields[1:] if getattr(family, name))])
@@ -98,10 +97,15 @@ def _truth_table(truth: NDArray) -> Table:
         Column(truth[name], name, unit=unit or None, description=about)
         for name, (unit, about) in _TRUTH.items()
     ]
-    return Table(
-        [*columns, Column(families[truth["family"]], "family", description="The primary's kind")],
-        meta={"mock": True},
-    )
+    stages = np.array([*("+".join(sorted(kind.stages)) or "close" for kind in KINDS), "none"])
+    columns.append(Column(stages[truth["kind"]], "stage", description="The stages that a major merger is in"))
+    if from_library:
+        columns.append(
+            Column(truth["family"], "image", description="The primary's row in the library, from 0")
+        )
+    else:
+        columns.append(Column(families[truth["family"]], "family", description="The primary's kind"))
+    return Table(columns, meta={"mock": True})
 
 
 def _render(batch: Batch, shape: tuple[int, int], indices: NDArray) -> NDArray:

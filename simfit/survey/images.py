@@ -4,6 +4,7 @@ import math
 import re
 import threading
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,11 +34,14 @@ class _Pieces:
     """An HDU that is read from disk as it is sliced, and so never held whole."""
 
     def __init__(self, path: Path, index: int, shape: tuple[int, ...]) -> None:
-        self._path, self._index, self.shape = path, index, shape
+        self.shape, hdus = shape, fits.open(path, memmap=False)
+        with warnings.catch_warnings(action="ignore", category=AstropyWarning):
+            self._section = hdus[index].section
+        weakref.finalize(self, hdus.close)
 
     def __getitem__(self, where: Any) -> NDArray:
-        with _opened(self._path, memmap=False) as hdus:
-            return hdus[self._index].section[where]
+        with _READING:
+            return self._section[where]
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,13 @@ class ImageFile:
             return None
         from astropy.wcs import WCS
 
+        header = self.header.copy()
+        if not str(header["CTYPE1"]).endswith("-SIP"):  # drizzling leaves the terms that it took out behind
+            for key in [key for key in header if re.fullmatch(r"[AB]P?_(ORDER|\d+_\d+)", key)]:
+                header.remove(key, remove_all=True, ignore_missing=True)
         with _READING, warnings.catch_warnings(action="ignore", category=AstropyWarning):
             try:
-                wcs = WCS(self.header, naxis=2)
+                wcs = WCS(header, naxis=2)
             except (ValueError, KeyError, MemoryError):  # wcslib reports some bad headers as out of memory
                 return None
         return wcs if wcs.has_celestial else None

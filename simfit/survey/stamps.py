@@ -29,13 +29,15 @@ class Stamps:
         The first file, for its header.
     origins
         For stamps cut from mosaics, shape (n, 3): the mosaic, and x and y there of the stamp's first pixel.
+    cut
+        For mosaics, gives the stamp at any origin.
     """
 
     ids: list[str]
-    redshifts: NDArray | None
     read: Callable[[int], Planes]
     first: ImageFile
     origins: NDArray | None = None
+    cut: Callable[[NDArray], Planes] | None = None
 
 
 def open_stamps(
@@ -46,12 +48,11 @@ def open_stamps(
     Stamps cut from them have ``side`` pixels. Without a catalogue, every source detected is a target.
     """
     first, planes = inputs.open(0)
-    redshifts = catalogue.redshifts() if catalogue else None
     if len(first.data.shape) == 3:
-        return Stamps(cube_ids(first, catalogue), redshifts, planes.__getitem__, first)
+        return Stamps(cube_ids(first, catalogue), planes.__getitem__, first)
     if inputs.named or (not catalogue and len(inputs.paths) > 1 and max(first.data.shape) <= widest):
         ids = catalogue.ids if catalogue else [stem(path) for path in inputs.paths]
-        return Stamps(ids, redshifts, lambda i: inputs.open(i, may_be_blank=True)[1][:, :], first)
+        return Stamps(ids, lambda i: inputs.open(i, may_be_blank=True)[1][:, :], first)
     mosaic = lru_cache(maxsize=8)(lambda index: inputs.open(index)[1])
     if catalogue:
         ids, (which, positions) = catalogue.ids, inputs.locate(catalogue)
@@ -67,13 +68,11 @@ def open_stamps(
         positions = np.hstack([[part.rows["xc_centroid"], part.rows["yc_centroid"]] for part in found])
     corners = np.rint(np.clip(np.nan_to_num(positions, nan=-1e9), -1e9, 1e9) - 0.5 * (side - 1)).astype(int)
     origins = np.vstack([which, corners]).T
-    return Stamps(
-        ids,
-        redshifts,
-        lambda i: _cut(mosaic(origins[i, 0]), origins[i, 1], origins[i, 2], side),
-        first,
-        origins,
-    )
+
+    def cut(origin: NDArray) -> Planes:
+        return _cut(mosaic(int(origin[0])), int(origin[1]), int(origin[2]), side)
+
+    return Stamps(ids, lambda i: cut(origins[i]), first, origins, cut)
 
 
 def _cut(planes: Planes, x: int, y: int, side: int) -> Planes:

@@ -22,11 +22,14 @@ DESCRIPTIONS = {
     "companion_ratio": ("", "Flux of the footprint's second brightest segment over its brightest; 0 for one"),
     "companion_separation": ("pix", "Distance between those segments' peaks; 0 for one"),
     "neighbours": ("", "Number of sources in the stamp outside the footprint"),
+    "reach": ("pix", "Distance from the brightest segment within which others join the footprint"),
 }
 FEATURES = (*_FROM_ENGINE, *DESCRIPTIONS)
 """What a fit knows about a target."""
 
-_DETECTOR = Detector(contrast=0.02)
+DETECTOR = Detector(contrast=0.02)
+_ON_CENTRE = 2.5  # px
+_OUTSHONE = 1.4  # flux ratio; nearer to 1, noise would decide which of a pair is the brighter
 
 TARGET = np.dtype(
     [(name, "f4") for name in (*FEATURES, "sky_sigma", "sky_correlation", "x", "y")]
@@ -49,16 +52,9 @@ USED, NOT_DETECTED, NOT_MEASURABLE, OUT_OF_RANGE, NO_REDSHIFT, REPEATED = range(
 class TargetRule:
     """How a stamp's target is found, measured and selected.
 
-    Attributes
-    ----------
-    radius
-        Segments that peak within this many pixels of the brightest central one join its footprint, so
-        that a pair is one target. Other segments are masked.
-    zero_point, magnitudes
-        Targets are used if their footprint's magnitude lies in this range.
+    Targets are used if their magnitude, from ``zero_point``, lies in the range ``magnitudes``.
     """
 
-    radius: float
     zero_point: float
     magnitudes: tuple[float, float] = (-math.inf, math.inf)
 
@@ -67,11 +63,15 @@ class TargetRule:
         return Settings(columns=_FROM_ENGINE)
 
     def measure(
-        self, stamp: NDArray, *, mask: NDArray | None = None, sigma: NDArray | None = None
+        self, stamp: NDArray, radius: float, *, mask: NDArray | None = None, sigma: NDArray | None = None
     ) -> NDArray:
-        """One `TARGET` record, as an array of length 1."""
-        sources = _DETECTOR(stamp, mask=mask, sigma=sigma)
-        members = self._members(sources)
+        """One `TARGET` record, as an array of length 1.
+
+        Segments that peak within ``radius`` pixels of the brightest central one join its footprint, so
+        that a pair is one target. Other segments are masked.
+        """
+        sources = DETECTOR(stamp, mask=mask, sigma=sigma)
+        members = self._members(sources, radius)
         row, extra, outcome = empty_rows(1), dict.fromkeys(DESCRIPTIONS, math.nan), NOT_DETECTED
         row["flag"] = columns.NO_SOURCE * (members.size == 0)
         peak = math.nan, math.nan
@@ -82,8 +82,8 @@ class TargetRule:
             segmap = labels.take(sources.segmap)
             bounds = segment_near(segmap, *peak, 2.0)[1]
             measure_source(Planes(stamp, segmap, mask, sigma), 1, bounds, self._settings, row)
-            extra = self._describe(sources, members, row["flux"][0])
-            outcome = self._select(row[0], extra["magnitude"])
+            extra = self._describe(sources, members, row["flux"][0], radius)
+            outcome = REPEATED if _is_outshone(sources, members) else self._select(row[0], extra["magnitude"])
         values = row[0]
         noise = values["sky_sigma"], values["sky_correlation"]
         if math.isnan(noise[1]):  # no sky beside the target: take the whole stamp's estimate
@@ -98,22 +98,22 @@ class TargetRule:
         )
         return np.array([record], TARGET)
 
-    def _members(self, sources: Sources) -> NDArray:
+    def _members(self, sources: Sources, radius: float) -> NDArray:
         """Indices of the segments in the target's footprint, brightest first."""
         ny, nx = sources.segmap.shape
         x, y = 0.5 * (nx - 1), 0.5 * (ny - 1)
-        central = np.hypot(sources.x - x, sources.y - y) <= 0.6 * self.radius
+        central = np.hypot(sources.x - x, sources.y - y) <= min(0.6 * radius, 0.35 * min(ny, nx))
         if under_centre := segment_near(sources.segmap, x, y, 1.0)[0]:
             central[under_centre - 1] = True
         if not central.any():
             return np.empty(0, int)
         anchor = np.argmax(np.where(central, sources.flux, -np.inf))
         near = np.flatnonzero(
-            np.hypot(sources.x - sources.x[anchor], sources.y - sources.y[anchor]) <= self.radius
+            np.hypot(sources.x - sources.x[anchor], sources.y - sources.y[anchor]) <= radius
         )
         return near[np.argsort(-sources.flux[near])]
 
-    def _describe(self, sources: Sources, members: NDArray, flux: float) -> dict[str, float]:
+    def _describe(self, sources: Sources, members: NDArray, flux: float, radius: float) -> dict[str, float]:
         ratio = separation = 0.0
         if members.size > 1:
             first, second = members[:2]
@@ -123,7 +123,11 @@ class TargetRule:
             )
         magnitude = self.zero_point - 2.5 * math.log10(flux) if flux > 0 else math.nan
         return dict(
-            zip(DESCRIPTIONS, (magnitude, ratio, separation, sources.flux.size - members.size), strict=True)
+            zip(
+                DESCRIPTIONS,
+                (magnitude, ratio, separation, sources.flux.size - members.size, radius),
+                strict=True,
+            )
         )
 
     def _select(self, row: np.void, magnitude: float) -> int:
@@ -132,3 +136,10 @@ class TargetRule:
         ):
             return NOT_MEASURABLE
         return USED if self.magnitudes[0] <= magnitude <= self.magnitudes[1] else OUT_OF_RANGE
+
+
+def _is_outshone(sources: Sources, members: NDArray) -> bool:
+    """Whether the stamp is centred on the fainter galaxy of a pair, which is the brighter one's target."""
+    ny, nx = sources.segmap.shape
+    on_centre = np.hypot(sources.x - 0.5 * (nx - 1), sources.y - 0.5 * (ny - 1)) <= _ON_CENTRE
+    return bool(on_centre.any() and sources.flux[members[0]] > _OUTSHONE * sources.flux[on_centre].max())

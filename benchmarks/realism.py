@@ -1,0 +1,109 @@
+"""Can a classifier on the eight statistics tell real galaxies from the best-fit mocks?
+
+    python benchmarks/realism.py ceers-f200w candels [--sheets FOLDER]
+
+Accuracy is cross-validated on balanced classes and averaged over fresh draws of the mocks; 0.5 is chance.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score
+
+from simfit.density.reduction import NormalScores
+from simfit.experiment import Experiment
+from simfit.fit.comparison import features
+from simfit.fit.design import Design
+from simfit.fit.fitting import fit_survey
+from simfit.fit.observed import observe
+from simfit.fit.setup import Setup
+from simfit.report.style import sheet
+from simfit.survey.targets import STATISTICS
+
+DATA = Path(os.environ.get("SIMFIT_DATA", "../shared/data")).absolute()
+SAMPLES = {
+    **{
+        f"ceers-{band}": {
+            "observed": {
+                "images": DATA / f"ceers/{band}/ceers_{band}_{{id}}.fits",
+                "catalog": DATA / "ceers/id_list.csv",
+            },
+            "instrument": {"preset": f"jwst-nircam-{band}"},
+        }
+        for band in ("f200w", "f150w")
+    },
+    "candels": {
+        "observed": {"images": DATA / "candels/*/*.gf*.fits", "hdu": 1, "stamp_size": 84},
+        "instrument": {"preset": "hst-wfc3-f160w"},
+        "selection": {"magnitude": [18, 24.5]},
+    },
+}
+
+
+def compare(name, bank_size, sheets):
+    experiment = Experiment.model_validate(
+        {**SAMPLES[name], "parameters": {"m": 0}, "fit": {"bank_size": bank_size, "sampler": "emcee"}}
+    )
+    setup = Setup.from_experiment(experiment)
+    survey = observe(experiment, setup, None)
+    fit = fit_survey(Design(experiment=experiment, setup=setup, survey=survey, workers=None))
+    mocks, weights, rng = fit.comparison.mocks, fit.comparison.weights(fit.median), np.random.default_rng(0)
+    real, mock = (
+        features(targets)[:, : len(STATISTICS)] for targets in (fit.comparison.targets, mocks.targets)
+    )
+    scores, label = NormalScores(mock), np.repeat([0, 1], len(real))
+    models = {
+        "forest": RandomForestClassifier(100, min_samples_leaf=2, random_state=0),
+        "logistic": LogisticRegression(),
+    }
+    accuracy, areas = {key: [] for key in models}, []
+    for repeat in range(10):
+        rows = scores(np.vstack([mock[rng.choice(len(mock), len(real), replace=False, p=weights)], real]))
+        for key, model in models.items():
+            accuracy[key].append(
+                cross_val_score(
+                    model, rows, label, cv=StratifiedKFold(5, shuffle=True, random_state=repeat)
+                ).mean()
+            )
+        areas.append([roc_auc_score(label, column) for column in rows.T])
+    print(
+        f"{name}: {len(real)} galaxies, merger fraction {np.median(fit.merger_fraction):.3f}, p = {fit.check.p_value:.2g} {fit.check.at_fault}"
+    )
+    print(
+        "  accuracy:",
+        ", ".join(f"{key} {np.mean(values):.3f} +- {np.std(values):.3f}" for key, values in accuracy.items()),
+    )
+    print(
+        "  chance that a real value exceeds a mock's:",
+        ", ".join(f"{key} {area:.2f}" for key, area in zip(STATISTICS, np.mean(areas, axis=0), strict=True)),
+    )
+    print("  fitted:", ", ".join(f"{key} {value:.2f}" for key, value in fit.median.items()), flush=True)
+    if sheets:
+        pairs = zip(
+            rng.permutation(np.flatnonzero(survey.used))[:42].reshape(-1, 6),
+            rng.choice(len(mock), (7, 6), p=weights),
+            strict=False,
+        )
+        images = [
+            image for ours, theirs in pairs for image in (*map(survey.image, ours), *map(mocks.image, theirs))
+        ]
+        sheet(images, (["real"] * 6 + ["mock"] * 6) * (len(images) // 12), 12).savefig(
+            sheets / f"{name}.png", dpi=110
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("samples", nargs="+", choices=SAMPLES)
+    parser.add_argument("--bank-size", type=int)
+    parser.add_argument("--sheets", type=Path)
+    options = parser.parse_args()
+    for sample in options.samples:
+        compare(sample, options.bank_size, options.sheets)
