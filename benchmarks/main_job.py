@@ -72,7 +72,8 @@ def main():
             print(f"{name:<20}true {truth:6.3f}   smc {both[0]}   emcee {both[1]}")
     fraction = summaries["smc"]["truth"]["merger_fraction"]
     print(
-        f"counting error {np.sqrt(fraction * (1 - fraction) / 1639):.4f}, p = {summaries['smc']['fit']['p_value']:.2f}"
+        f"counting error {np.sqrt(fraction * (1 - fraction) / 1639):.4f}, "
+        f"p = {summaries['smc']['fit']['p_value']:.2f}"
     )
 
 

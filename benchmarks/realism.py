@@ -72,7 +72,8 @@ def compare(name, bank_size, sheets):
             )
         areas.append([roc_auc_score(label, column) for column in rows.T])
     print(
-        f"{name}: {len(real)} galaxies, merger fraction {np.median(fit.merger_fraction):.3f}, p = {fit.check.p_value:.2g} {fit.check.at_fault}"
+        f"{name}: {len(real)} galaxies, "
+        f"merger fraction {np.median(fit.merger_fraction):.3f}, p = {fit.check.p_value:.2g} {fit.check.at_fault}"
     )
     print(
         "  accuracy:",

@@ -1,8 +1,9 @@
 """Tails, bridges and shells from restricted three-body encounters (Toomre and Toomre 1972).
 
 Two softened masses fall together from a parabolic orbit, and a drag while they overlap stands in for
-dynamical friction (weaker for a lighter companion). Each carries a disc of massless stars. Lengths are in the primary's half-light radius,
-with G times its mass equal to 1. The library is integrated once per process, from a fixed seed.
+dynamical friction (weaker for a lighter companion). Each carries a disc of massless stars. Lengths are in
+the primary's half-light radius, with G times its mass equal to 1. The library is integrated once per
+process, from a fixed seed.
 """
 
 import itertools

@@ -35,6 +35,9 @@ class Toy:
     def distance(self, data):
         return np.linalg.norm(data - self.observed, axis=1)
 
+    def regressors(self, theta):
+        return theta
+
     def summariser(self, theta):
         return lambda data: data
 

@@ -155,6 +155,20 @@ class Comparison:
         scale = 1 + prior * self.space.shape[1]
         return self.divergence((self.observed + prior) / scale, (data + prior) / scale) @ self.slice_shares
 
+    def regressors(self, theta: NDArray) -> NDArray:
+        """Swaps f0 for f at the median redshift, which straightens the curve between f0 and m."""
+        names, out = self.parameters.priors.names, theta.copy()
+        if "f0" in names:
+            population = self.mocks.batches[0].simulator.population
+            out[:, names.index("f0")] = population.merger_fraction(
+                self.parameters.named(theta), self._median_redshift
+            )
+        return out
+
+    @cached_property
+    def _median_redshift(self) -> float:
+        return float(np.median(self.redshifts))
+
     def summariser(self, theta: NDArray) -> Callable[[NDArray], NDArray]:
         """The gradient in the parameters, at ``theta``, of a data set's divergence from the model."""
         priors = self.parameters.priors

@@ -30,6 +30,10 @@ class Problem(Protocol):
         """Each data set's distance from the observed one."""
         ...
 
+    def regressors(self, theta: NDArray) -> NDArray:
+        """The parameters in coordinates that the summaries depend on as simply as possible."""
+        ...
+
     def summariser(self, theta: NDArray) -> Callable[[NDArray], NDArray]:
         """A map from data sets to the few numbers that tell apart parameters near ``theta``."""
         ...
@@ -113,6 +117,10 @@ def abc_smc(
     return Posterior(priors.names, priors.values(rng.choice(z, 8000, p=weights))[None], diagnostics, rng)
 
 
+def _log_likelihood(problem: Problem, regression: Regression, observed: NDArray, theta: NDArray) -> NDArray:
+    return regression.log_likelihood(problem.regressors(theta), observed)
+
+
 def _adjust(
     problem: Problem,
     priors: Priors,
@@ -127,22 +135,27 @@ def _adjust(
     """
     counts = [int(share * budget) for share in _ADJUSTMENT_SHARES]
     counts = [count for count in counts if count >= 10 * Regression.terms(len(priors))]
-    posterior, spent = None, 0
+    posterior, spent, centres = None, 0, []
     for later in reversed(range(len(counts))):
         if posterior is not None:
             proposal = Mixture(priors.scores(posterior.draws), posterior.diagnostics["effective_draws"])
         z = proposal.sample(counts[-1 - later], rng)
         theta = priors.values(z)
-        summarise = problem.summariser(np.median(theta, axis=0))
+        centres.append(np.median(theta, axis=0))
+        summarise = problem.summariser(np.mean(centres[1:] or centres, axis=0))  # the latest alone overshoots
         summaries = _simulate(problem, theta, summarise, rng)
         spent += len(z)
         advance(len(z))
         usable = np.isfinite(summaries).all(axis=1)
-        theta, summaries, held = theta[usable], summaries[usable], min(usable.sum() // 4, 1500)
-        if not Regression(theta[held:], summaries[held:]).holds_for(theta[:held], summaries[:held]):
+        x, summaries, held = (
+            problem.regressors(theta[usable]),
+            summaries[usable],
+            min(usable.sum() // 4, 1500),
+        )
+        if not Regression(x[held:], summaries[held:]).holds_for(x[:held], summaries[:held]):
             return None, spent
         likelihood = partial(
-            Regression(theta, summaries).log_likelihood, observed=summarise(problem.observed[None])
+            _log_likelihood, problem, Regression(x, summaries), summarise(problem.observed[None])
         )
         posterior = sample_likelihood(likelihood, priors, rng, start=proposal, max_steps=0 if later else 8000)
     return posterior, spent

@@ -1,0 +1,58 @@
+"""Rewrite the tables in experiments.md and statistics.md from the code: python docs/reference.py"""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+from simfit.experiment import Experiment, Section
+from simfit.morphology.columns import COLUMNS, FLUX
+from simulators.parameters import PARAMETERS
+
+
+def _keys(model, prefix=""):
+    for name, field in model.model_fields.items():
+        kinds = [field.annotation, *get_args(field.annotation)] if name != "parameters" else []
+        section = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
+        if section:
+            yield from _keys(section, f"{prefix}{name}.")
+            continue
+        default = list(field.default) if isinstance(field.default, tuple) else field.default
+        shown = (
+            "" if field.is_required() or default in (None, [], {}) or name == "statistics" else str(default)
+        )
+        yield f"`{prefix}{name}`", shown.replace("'", "").lower(), field.description
+
+
+def _parameters():
+    for name, (default, (low, high), _, description, falloff) in PARAMETERS.items():
+        prior = f"{low:g} to {high:g}" + (f", Beta(1, {falloff:g})" if falloff != 1 else "")
+        yield f"`{name}`", f"{default:g}", prior, description
+
+
+def _columns():
+    for name, (unit, _, description) in COLUMNS.items():
+        yield f"`{name}`", "the image's" if unit == FLUX else unit, description
+
+
+TABLES = {
+    "| Key | Default | Meaning |": lambda: _keys(Experiment),
+    "| Parameter | Usual | Default prior | Meaning |": _parameters,
+    "| Column | Unit | Meaning |": _columns,
+}
+
+
+def refreshed(text):
+    """The page with the rows under each known header made afresh."""
+    for header, rows in TABLES.items():
+        lines = [
+            header,
+            "|---" * (header.count("|") - 1) + "|",
+            *("| " + " | ".join(row) + " |" for row in rows()),
+        ]
+        text = re.sub(re.escape(header) + r"\n(\|.*\n)*", "\n".join(lines) + "\n", text)
+    return text
+
+
+if __name__ == "__main__":
+    for page in Path(__file__).parent.glob("*.md"):
+        page.write_text(refreshed(page.read_text(encoding="utf-8")), encoding="utf-8")
