@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import shutil
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -68,3 +69,14 @@ def share_array(array: NDArray) -> SharedArray:
     digest = fingerprint(array)
     store_array(f"shared/{digest}", array)
     return SharedArray(cache_folder() / "shared" / f"{digest}.npy", digest)
+
+
+def contents() -> tuple[int, int]:
+    """The number of batches of mocks in the cache, and its size in bytes."""
+    files = list(cache_folder().glob("*/*.npy"))
+    return len({file.parent.name for file in files} - {"shared"}), sum(file.stat().st_size for file in files)
+
+
+def clear() -> None:
+    if cache_folder().exists():
+        shutil.rmtree(cache_folder())

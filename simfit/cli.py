@@ -5,6 +5,7 @@ Each command imports what it needs, so that the others start quickly.
 
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -73,12 +74,17 @@ def abc(
         str | None, typer.Option(metavar="smc|emcee", help="In place of the experiment's choice.")
     ] = None,
     workers: Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Render mocks on this Dask cluster.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit the merger fraction and its evolution."""
+    from . import parallel
     from .fit import reporting, workflow
 
-    result = workflow.run(experiment, output, sampler=sampler, workers=workers, overwrite=overwrite)
+    with parallel.cluster(scheduler) if scheduler else nullcontext(workers) as where:
+        result = workflow.run(experiment, output, sampler=sampler, workers=where, overwrite=overwrite)
     _print_table(reporting.estimates(result.summary))
     typer.echo("\n".join(reporting.notes(result.summary)))
     _warn(result.summary["warnings"])
@@ -97,6 +103,17 @@ def simulate(
 
     summary = simulation.simulate(experiment, output, workers=workers, overwrite=overwrite)
     typer.echo(f"Wrote {summary['n']:,} mock galaxies ({summary['mergers']:,} mergers) to {output}")
+
+
+@app.command()
+def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every cached mock.")] = False) -> None:
+    """Show or clear the cache of mock banks."""
+    from . import cache as banks
+
+    if clear:
+        banks.clear()
+    batches, size = banks.contents()
+    typer.echo(f"{banks.cache_folder()}: {batches} batches of mocks, {size / 1e6:.1f} MB")
 
 
 def _map_option(text: str) -> Any:

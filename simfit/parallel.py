@@ -65,3 +65,16 @@ def ordered_map(
         finally:
             for future in pending:
                 future.cancel()
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Executor]:
+    """An executor on the workers of a running dask.distributed scheduler."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs dask.distributed: install simfit with its 'cluster' extra"
+        ) from error
+    with Client(address, set_as_default=False) as client:
+        yield client.get_executor(pure=False)

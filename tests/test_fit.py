@@ -194,3 +194,11 @@ def test_real_jwst_stamps(data, tmp_path):
     summary = simfit.run(path, tmp_path / "out").summary
     assert summary["n_observed"] >= 80
     assert summary["merger_fraction"]["median"] < 0.3  # these were chosen as discs
+
+
+def test_the_cache_command(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path))
+    cli("simulate", write(".", observed={"mock": {"n": 5}}), "-o", "mocks", "--workers", 1)
+    assert "1 batches" in cli("cache")[1]
+    assert "0 batches" in cli("cache", "--clear")[1]
+    assert Path("mocks/images.fits").exists()

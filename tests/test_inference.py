@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import simfit
 from simfit.inference.bank import Bank
 from simfit.inference.mcmc import sample_likelihood
 from simfit.inference.priors import Priors
@@ -119,3 +120,39 @@ def test_bank_reweights_seven_coins_to_a_binomial():
     counted = bank.counter(tosses.sum(axis=1), 8)({"p": p})
     assert counted / len(bank) == pytest.approx(stats.binom.pmf(np.arange(8), 7, p[:, None]), abs=0.012)
     assert counted[-1] == pytest.approx(np.bincount(tosses.sum(axis=1), bank.weights({"p": 0.8})), rel=1e-3)
+
+
+def test_any_simulator_of_vectors():
+    def simulate(theta, rng):
+        return rng.normal(theta, SIGMA) * [1, 1000, 1e-3]
+
+    assert_matches(
+        simfit.abc(simulate, PRIORS.distributions, OBSERVED * [1, 1000, 1e-3], budget=20_000, seed=0)
+    )
+
+
+def test_any_simulator_of_samples():
+    rows = np.random.default_rng(0).normal(1.0, 1.0, (200, 1))
+    posterior = simfit.abc(
+        lambda theta, rng: rng.normal(theta[:, None], 1, (len(theta), 200, 1)),
+        {"mean": stats.uniform(-3, 6)},
+        rows,
+        budget=5000,
+        seed=0,
+    )
+    assert posterior.draws.mean() == pytest.approx(rows.mean(), abs=0.04)
+    assert posterior.draws.std() == pytest.approx(200**-0.5, rel=0.25)
+
+
+def test_failed_simulations_are_rejected_and_counted():
+    failures = []
+
+    def simulate(theta, rng):
+        failures.append(np.sum(theta < 0))
+        return np.where(theta < 0, np.nan, rng.normal(theta, SIGMA))
+
+    posterior = simfit.abc(simulate, {"x": stats.uniform(-3, 6)}, [0.0], budget=20_000, seed=0)
+    assert posterior.diagnostics["failed"] == sum(failures) > 0
+    assert stats.ks_1samp(posterior.draws[:, 0], stats.halfnorm(0, SIGMA).cdf).statistic < 0.1
+    with pytest.raises(simfit.InputError, match="failed"):
+        simfit.abc(lambda theta, rng: theta * np.nan, {"x": stats.norm()}, [0.0], budget=1000, seed=0)

@@ -16,6 +16,7 @@ from .proposals import Mixture
 _GENERATIONS = 12
 _ADJUSTMENT_SHARES = (0.08, 0.08, 0.1, 0.24)  # of the budget, for each round of the adjustment
 _BATCH = 2048
+_LEAST_USABLE = 0.99
 
 
 class Problem(Protocol):
@@ -147,6 +148,8 @@ def _adjust(
         spent += len(z)
         advance(len(z))
         usable = np.isfinite(summaries).all(axis=1)
+        if usable.mean() < _LEAST_USABLE:  # failures then shape the posterior, which a regression cannot see
+            return None, spent
         x, summaries, held = (
             problem.regressors(theta[usable]),
             summaries[usable],
