@@ -34,7 +34,8 @@ def main():
         ("merger_fraction", "f0", "m"), truths, np.transpose(fitted), widths, strict=True
     ):
         print(
-            f"{name}: true {truth:.3f}, mean fit {values.mean():.3f}, scatter {values.std(ddof=1):.4f}, quoted {width:.4f}"
+            f"{name}: true {truth:.3f}, mean fit {values.mean():.3f}, "
+            f"scatter {values.std(ddof=1):.4f}, quoted {width:.4f}"
         )
 
 

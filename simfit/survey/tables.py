@@ -101,18 +101,12 @@ def _parse_delimited(text: str) -> Table:
     filled = [sum(map(bool, row)) for row in rows[:200]]
     usual = max(Counter(map(len, rows[:200])).items(), key=lambda item: item[::-1])[0]
     start = next(i for i, n in enumerate(filled) if n >= min(max(filled), usual) - (not rows[i][0]))
-    if (
-        any(re.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?", cell) for cell in rows[start])
-        and rows[start][0][:1].isalpha() is False
-    ):
-        named = [
-            row
-            for row in _rows([line.lstrip("# ") for line in comments], delimiter)
-            if len(row) == len(rows[start])
-        ]
-        if not named:
-            raise ValueError("it needs a header row that names each column")
-        rows, start = [named[0], *rows[start:]], 0
+    numeric = [bool(re.fullmatch(r"[+-]?[\d.,]+(e[+-]?\d+)?", cell)) for cell in rows[start]]
+    commented = _rows([line.lstrip("# ") for line in comments], delimiter)
+    if any(numeric) and (named := [row for row in commented if len(row) == len(numeric)]):
+        rows, start = [named[-1], *rows[start:]], 0
+    elif 2 * sum(numeric) >= len(numeric):
+        raise ValueError("it needs a header row that names each column")
     header, body = rows[start], rows[start + 1 :]
     for row in body:
         if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
