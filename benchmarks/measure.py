@@ -64,7 +64,8 @@ def on_the_command_line(mosaics):
     with tempfile.TemporaryDirectory() as scratch:
         folder, images = Path(scratch), stamps(100)[0]
         out = ["-o", folder / "out.fits"]
-        fits.writeto(folder / "stamp.fits", images[0])
+        sky = fits.Header({"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CDELT1": -2e-5, "CDELT2": 2e-5})
+        fits.writeto(folder / "stamp.fits", images[0], sky)
         fits.writeto(folder / "cube.fits", np.tile(images, (100, 1, 1)))
         (folder / "stamps").mkdir()
         for i in range(1000):
