@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from simfit.experiment import Experiment, Section
+from simfit.experiment import Experiment
 from simfit.morphology.columns import COLUMNS, FLUX
+from simfit.settings import Section
 from simulators.parameters import PARAMETERS
 
 

@@ -1,27 +1,21 @@
-"""The command line: arguments in, a library call, an exit status out.
-
-Each command imports what it needs, so that the others start quickly.
-"""
+"""The command line: the list of commands, and the exit status."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
-from importlib.resources import files
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from . import __version__
+from .commands import features, fit, housekeeping, labels, measure, studies
 from .errors import InputError
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
-ExperimentFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
-Workers = Annotated[int | None, typer.Option(min=1, help="Cores to use.  [default: all]")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another experiment's results.")]
+for group in (fit, measure, studies, labels, features, housekeeping):
+    for command in group.COMMANDS:
+        app.command()(command)
 
 
 def _version(wanted: bool) -> None:
@@ -35,199 +29,6 @@ def _simfit(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
     """Simulation-based inference on galaxy morphology."""
-
-
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    typer.echo("\n" + "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows) + "\n")
-
-
-def _warn(warnings: Sequence[str]) -> None:
-    for warning in warnings:
-        typer.secho(f"Warning: {warning}", fg="yellow")
-
-
-@app.command()
-def init(name: Annotated[str, typer.Argument(help="A shipped experiment, such as merger_frac.")]) -> None:
-    """Write a shipped experiment to NAME.yaml."""
-    shipped = {
-        entry.name: entry for entry in files("simfit.experiments").iterdir() if entry.name.endswith(".yaml")
-    }
-    path = Path(name.removesuffix(".yaml") + ".yaml")
-    if path.name not in shipped:
-        raise InputError(
-            f"no experiment is called {name!r}; choose from {', '.join(sorted(Path(n).stem for n in shipped))}"
-        )
-    if path.exists():
-        raise InputError(f"{path} exists already; move it first")
-    path.write_bytes(shipped[path.name].read_bytes())
-    typer.echo(f"Wrote {path}")
-
-
-@app.command()
-def abc(
-    experiment: ExperimentFile,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Folder to write.  [default: results/NAME]")
-    ] = None,
-    sampler: Annotated[
-        str | None, typer.Option(metavar="smc|emcee", help="In place of the experiment's choice.")
-    ] = None,
-    workers: Workers = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Render mocks on this Dask cluster.")
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Fit the merger fraction and its evolution."""
-    from . import parallel
-    from .fit import reporting, workflow
-
-    with parallel.cluster(scheduler) if scheduler else nullcontext(workers) as where:
-        result = workflow.run(experiment, output, sampler=sampler, workers=where, overwrite=overwrite)
-    _print_table(reporting.estimates(result.summary))
-    typer.echo("\n".join(reporting.notes(result.summary)))
-    _warn(result.summary["warnings"])
-    typer.echo(f"Report: {result.folder / 'report.html'}")
-
-
-@app.command()
-def simulate(
-    experiment: ExperimentFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Folder to write.", show_default=False)],
-    workers: Workers = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Write mock images and their truth table."""
-    from .fit import simulation
-
-    summary = simulation.simulate(experiment, output, workers=workers, overwrite=overwrite)
-    typer.echo(f"Wrote {summary['n']:,} mock galaxies ({summary['mergers']:,} mergers) to {output}")
-
-
-@app.command()
-def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every cached mock.")] = False) -> None:
-    """Show or clear the cache of mock banks."""
-    from . import cache as banks
-
-    if clear:
-        banks.clear()
-    batches, size = banks.contents()
-    typer.echo(f"{banks.cache_folder()}: {batches} batches of mocks, {size / 1e6:.1f} MB")
-
-
-def _map_option(text: str) -> Any:
-    return typer.Option(metavar="FILE", help=text, show_default=False)
-
-
-@app.command()
-def measure(
-    images: Annotated[
-        list[Path],
-        typer.Argument(
-            help="FITS images or a cube: files, folders, globs, or a pattern with {id}.", show_default=False
-        ),
-    ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
-        ),
-    ],
-    hdu: Annotated[str | None, typer.Option(help="The science HDU, by number or name.")] = None,
-    catalog: Annotated[Path | None, _map_option("Targets, by pixel or sky position, or by id.")] = None,
-    segmap: Annotated[Path | None, _map_option("Labels; without them, sources are detected.")] = None,
-    mask: Annotated[Path | None, _map_option("Non-zero where pixels are to be ignored.")] = None,
-    weight: Annotated[Path | None, _map_option("A map of inverse variance.")] = None,
-    rms: Annotated[Path | None, _map_option("A map of standard deviation (statmorph's weightmap).")] = None,
-    variance: Annotated[Path | None, _map_option("A map of variance.")] = None,
-    sigma: Annotated[float | None, typer.Option(help="Noise per pixel.  [default: measured]")] = None,
-    sky: Annotated[float | None, typer.Option(help="Sky level to subtract.  [default: measured]")] = None,
-    zero_point: Annotated[
-        float | None, typer.Option(help="For AB magnitudes.  [default: the header's]")
-    ] = None,
-    central: Annotated[
-        bool, typer.Option("--central", help="Only the source at each image's centre.")
-    ] = False,
-    statistics: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAMES", help="Columns or letters, such as G,M20.  [default: all]"),
-    ] = None,
-    errors: Annotated[int, typer.Option(metavar="N", help="Error bars from N noise realisations.")] = 0,
-    seed: Annotated[int, typer.Option(min=0, help="For those realisations.")] = 0,
-    footprint: Annotated[
-        str, typer.Option(metavar="segment|quantile|statmorph", help="Where M, I and D are measured.")
-    ] = "segment",
-    eta: Annotated[
-        float, typer.Option(help="Surface-brightness ratio that ends the quantile footprint.")
-    ] = 0.2,
-    blend: Annotated[
-        float, typer.Option(help="Quantile that a clump must reach to join that footprint.")
-    ] = 0.9,
-    smoothing: Annotated[float, typer.Option(help="Sigma in pixels of the smoothing before I and D.")] = 1.0,
-    threshold: Annotated[
-        float, typer.Option(help="Detection threshold, in sigmas of the filtered image.")
-    ] = 2.5,
-    min_area: Annotated[int, typer.Option(help="Fewest pixels in a detection.")] = 10,
-    contrast: Annotated[
-        float, typer.Option(help="Share of the flux from which a branch is deblended.")
-    ] = 0.05,
-    report: Annotated[
-        bool,
-        typer.Option(
-            "--report", help="Write a gallery: to the .html name that follows, or beside the table."
-        ),
-    ] = False,
-    diagnostics: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Draw a figure for every source.")
-    ] = None,
-    workers: Workers = None,
-) -> None:
-    """Measure the morphology of the sources in images."""
-    from .measure_files import check_output, measure_files, remarks
-    from .measurement import make_measurer
-    from .survey.catalogues import read_catalogue
-    from .survey.detection import Detector
-    from .survey.inputs import Inputs
-    from .survey.tables import write_table
-
-    page = next((path for path in images if report and path.suffix == ".html"), output.with_suffix(".html"))
-    given = {"segmap": segmap, "mask": mask, "weight": weight, "rms": rms, "variance": variance}
-    detector = Detector(threshold=threshold, min_area=min_area, contrast=contrast)
-    settings = {
-        "footprint": footprint,
-        "eta": eta,
-        "blend": blend,
-        "smoothing": smoothing,
-        "sky": sky,
-        "sigma": sigma,
-    }
-    measurer = make_measurer(
-        ",".join(statistics) if statistics else None, detector, errors, seed, workers, **settings
-    )
-    catalogue = read_catalogue(catalog) if catalog else None
-    inputs = Inputs.find(
-        [path for path in images if path != page],
-        catalogue,
-        hdu,
-        {kind: path for kind, path in given.items() if path},
-    )
-    check_output(output, inputs, catalog)
-    gallery = None
-    if report or diagnostics:
-        from .gallery import Gallery
-
-        gallery = Gallery(measurer.settings, diagnostics)
-    table = measure_files(
-        inputs, catalogue, measurer, central=central, zero_point=zero_point, observer=gallery
-    )
-    write_table(table, output)
-    summary, warnings = remarks(table)
-    typer.echo(f"{summary} Wrote {output}")
-    _warn(warnings)
-    if gallery and report:
-        gallery.page(table, output.stem).write(page)
-        typer.echo(f"Report: {page}")
 
 
 def main() -> None:

@@ -1,44 +1,22 @@
-"""The schema of an experiment file."""
+"""The schema of a fit's experiment file."""
 
-import difflib
 import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import pydantic
-import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simulators.mergers import STAGES
 from simulators.parameters import BINS, MERGER_LAW, MOST_BINS, PARAMETERS
 from simulators.presets import PRESETS
 
 from .density.divergences import DIVERGENCES
-from .errors import InputError
 from .morphology.columns import LETTERS
+from .settings import Count, File, Positive, PositiveRange, Range, Section, check_keys, load, one_of
 from .survey.targets import FEATURES
 
-MAX_BYTES, MAX_TARGETS, MAX_BANK, MAX_STAMP = 100_000, 1_000_000, 30_000_000, 1024
-
-
-def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
-    if not pair[0] < pair[1]:
-        raise ValueError("must be [low, high], with low under high")
-    return pair
-
-
-def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
-
-
-def _one_of(choices: Any) -> BeforeValidator:
-    def check(value: Any) -> str:
-        if str(value).lower() not in choices:
-            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
-        return str(value).lower()
-
-    return BeforeValidator(check)
+MAX_TARGETS, MAX_BANK, MAX_STAMP = 1_000_000, 30_000_000, 1024
 
 
 def _check_value(name: str, low: float, high: float) -> None:
@@ -47,33 +25,8 @@ def _check_value(name: str, low: float, high: float) -> None:
         raise ValueError(f"{name} must stay within [{least:g}, {most:g}]")
 
 
-Positive = Annotated[float, Field(gt=0)]
-Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
-PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
-File = Annotated[Path, AfterValidator(_beside_file)]
-Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value)]
-
-
-def _check_keys(given: Any, allowed: Any) -> None:
-    for key in given:
-        if key not in allowed:
-            close = difflib.get_close_matches(str(key).lower(), allowed, 1)
-            hint = f" (did you mean {close[0]!r}?)" if close else ""
-            raise ValueError(f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}")
-
-
 def _check_names(given: Any) -> None:
-    _check_keys([name for name in given if name not in BINS], PARAMETERS)
-
-
-class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        if not isinstance(data, Mapping):
-            raise ValueError(f"must hold keys and values; allowed keys: {', '.join(cls.model_fields)}")
-        _check_keys(data, cls.model_fields)
-        return {key: value for key, value in data.items() if value is not None}
+    check_keys([name for name in given if name not in BINS], PARAMETERS)
 
 
 class MockSurvey(Section, frozen=True):
@@ -127,7 +80,7 @@ class Depth(Section, frozen=True):
 
 
 class Instrument(Section, frozen=True):
-    preset: Annotated[str, _one_of(PRESETS)] | None = Field(
+    preset: Annotated[str, one_of(PRESETS)] | None = Field(
         default=None, description="Supplies whatever is not given here"
     )
     pixel_scale: Positive | None = Field(default=None, description="Arcseconds per pixel")
@@ -135,7 +88,7 @@ class Instrument(Section, frozen=True):
     fwhm: Positive | None = Field(
         default=None, description="Width in arcseconds of an analytic PSF, pixel included"
     )
-    psf_model: Annotated[str, _one_of(("moffat", "gaussian", "airy"))] = Field(
+    psf_model: Annotated[str, one_of(("moffat", "gaussian", "airy"))] = Field(
         default="moffat", description="moffat (beta 3), gaussian or airy"
     )
     psf: File | None = Field(default=None, description="A FITS image of the PSF, in place of an analytic one")
@@ -174,7 +127,7 @@ class Selection(Section, frozen=True):
 
 
 class Mergers(Section, frozen=True):
-    stages: tuple[Annotated[str, _one_of(STAGES)], ...] = Field(
+    stages: tuple[Annotated[str, one_of(STAGES)], ...] = Field(
         default=("pair",), min_length=1, description="Stages that count: pair, tidal, post"
     )
     mass_ratio: PositiveRange = Field(
@@ -216,7 +169,7 @@ class Library(Section, frozen=True):
         default=None, description="Arcseconds per pixel, if not in the table or the headers"
     )
     fwhm: float = Field(default=0.0, ge=0, description="Arcseconds of blur that the images already have")
-    units: Annotated[str, _one_of(("linear", "mag"))] = Field(
+    units: Annotated[str, one_of(("linear", "mag"))] = Field(
         default="linear", description="linear, or mag for magnitudes per area"
     )
 
@@ -224,13 +177,13 @@ class Library(Section, frozen=True):
 class Model(Section, frozen=True):
     neighbours: bool = Field(default=True, description="Whether chance projections are simulated")
     mergers: Mergers = Field(default=Mergers(), description="What counts as a merger")
-    evolution: Annotated[str, _one_of(("power_law", "power_law_exponential", "binned"))] = Field(
+    evolution: Annotated[str, one_of(("power_law", "power_law_exponential", "binned"))] = Field(
         default="power_law", description="power_law, power_law_exponential or binned"
     )
     redshift_bins: tuple[float, ...] = Field(
         default=(), max_length=MOST_BINS + 1, description="Edges of the bins, if binned"
     )
-    sky: Annotated[str, _one_of(("auto", "simulated", "inserted"))] = Field(
+    sky: Annotated[str, one_of(("auto", "simulated", "inserted"))] = Field(
         default="auto",
         description="simulated, inserted into your mosaics, or auto: inserted if they have enough sky",
     )
@@ -287,7 +240,7 @@ def _as_prior(value: Any) -> Any:
 
 
 class Comparison(Section, frozen=True):
-    space: Annotated[str, _one_of(("learned", "pca", "statistics"))] = Field(
+    space: Annotated[str, one_of(("learned", "pca", "statistics"))] = Field(
         default="learned", description="learned, pca or statistics"
     )
     statistics: tuple[str, ...] = Field(
@@ -296,7 +249,7 @@ class Comparison(Section, frozen=True):
         description="Columns or letters, for pca and statistics",
     )
     components: int = Field(default=3, ge=1, description="Number of principal components")
-    divergence: Annotated[str, _one_of(DIVERGENCES)] = Field(
+    divergence: Annotated[str, one_of(DIVERGENCES)] = Field(
         default="kl", description=f"ABC's distance: {', '.join(DIVERGENCES)}"
     )
     redshift_slices: int = Field(
@@ -378,38 +331,5 @@ class Experiment(Section, frozen=True):
         )
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where YAML would keep the last in silence."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for i, (key, _) in enumerate(node.value):
-            if key.value in keys[:i]:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
-                )
-        return super().construct_mapping(node, deep)
-
-
 def load_experiment(path: Path) -> Experiment:
-    """Read and check an experiment file. Paths in it are relative to its folder."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
-        data = yaml.load(path.read_bytes(), _Loader)
-        return Experiment.model_validate(data, context={"folder": path.absolute().parent})
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except yaml.MarkedYAMLError as error:
-        raise InputError(
-            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
-        ) from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not YAML in UTF-8") from error
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
-        message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        if first["type"] == "missing":
-            message = "needs two numbers" if isinstance(first["loc"][-1], int) else "is required"
-        raise InputError(f"{path}: {key}{': ' if key else ''}{message}") from error
+    return load(path, Experiment)

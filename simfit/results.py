@@ -1,5 +1,6 @@
 """The folder that a command writes: its summary, its tables and its report."""
 
+import hashlib
 import itertools
 import json
 from dataclasses import dataclass
@@ -14,19 +15,31 @@ from .errors import InputError
 from .files import replacing
 from .morphology.jit import ENGINE
 from .report.page import Page
+from .settings import Section
+from .survey.images import matching_files
 from .survey.tables import write_table
 
 FORMAT = 1
 _LIBRARIES = ("astropy", "emcee", "galsim", "numba", "numpy", "scikit-learn", "scipy", "sep")
 
 
+def _checksum(pattern: Path) -> str:
+    """A file's SHA-256; for a folder or a pattern, that of its files' checksums in order."""
+    digests = []
+    for path in matching_files(pattern):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Results:
-    """``settings`` are an experiment's, as JSON."""
+    """``settings`` are an experiment's, as JSON, and ``inputs`` has the checksum of each file that they name."""
 
     folder: Path
     command: str
     settings: dict[str, Any]
+    inputs: dict[str, str]
 
     @classmethod
     def claim(
@@ -34,7 +47,7 @@ class Results:
         folder: Path | None,
         name: str,
         command: str,
-        settings: dict[str, Any],
+        experiment: Section,
         overwrite: bool,
         files: tuple[str, ...],
     ) -> Self:
@@ -43,7 +56,9 @@ class Results:
         Without a folder, take results/``name``, or the first free one of results/``name``-2 and so on.
         """
         numbered = (Path("results") / (name if i == 1 else f"{name}-{i}") for i in itertools.count(1))
-        candidates = (cls(path, command, settings) for path in ([folder] if folder else numbered))
+        settings = experiment.model_dump(mode="json")
+        inputs = {key: _checksum(path) for key, path in experiment.files()}
+        candidates = (cls(path, command, settings, inputs) for path in ([folder] if folder else numbered))
         results = next((one for one in candidates if overwrite or one._is_free(files)), None)
         if results is None:
             raise InputError(
@@ -60,10 +75,8 @@ class Results:
             return True
         try:
             summary = json.loads((self.folder / "summary.json").read_bytes())
-            return summary["command"] == self.command and {**summary["experiment"], "fit": 0} == {
-                **self.settings,
-                "fit": 0,
-            }
+            theirs = summary["command"], summary["inputs"], {**summary["experiment"], "fit": 0}
+            return theirs == (self.command, self.inputs, {**self.settings, "fit": 0})
         except (OSError, ValueError, KeyError, TypeError):
             return False
 
@@ -78,6 +91,7 @@ class Results:
             "command": self.command,
             **summary,
             "experiment": self.settings,
+            "inputs": self.inputs,
             "versions": versions,
         }
         with replacing(self.folder / "summary.json") as partial:

@@ -42,7 +42,7 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
         output,
         path.stem,
         "simulate",
-        experiment.model_dump(mode="json"),
+        experiment,
         overwrite,
         ("images.fits", "truth.ecsv"),
     )

@@ -62,9 +62,7 @@ def run(
     if sampler:
         given = given.model_copy(update={"fit": given.fit.model_copy(update={"sampler": sampler})})
     setup = Setup.from_experiment(given)
-    results = Results.claim(
-        Path(output) if output else None, path.stem, "abc", given.model_dump(mode="json"), overwrite, _FILES
-    )
+    results = Results.claim(Path(output) if output else None, path.stem, "abc", given, overwrite, _FILES)
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
         survey = observe(given, setup, workers)
         fit = fit_survey(Design(experiment=given, setup=setup, survey=survey, workers=workers))

@@ -26,6 +26,7 @@ SCIENCE = ("SCI", "DATA", "IMAGE", "SCIENCE")
 MAX_PIXELS = 10**11
 
 _SUFFIXES = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
+_IMAGES = re.compile(_SUFFIXES.pattern + r"|\.(jpe?g|png|tiff?)$", re.IGNORECASE)
 _HELD_WHOLE = 2**24  # pixels
 _READING = threading.RLock()  # astropy's files and the warning filters are not thread-safe
 
@@ -87,27 +88,35 @@ def stem(path: Path) -> str:
     return _SUFFIXES.sub("", path.name)
 
 
-def find_images(pattern: Path) -> list[Path]:
-    """The file itself, the FITS files in a folder, or the files that match a glob."""
-    if split_hdu(pattern)[0].is_file():
-        return [pattern]
+def matching_files(pattern: Path) -> list[Path]:
+    """The file itself, the images in a folder, or the files that match a glob or ``{id}``, in natural order."""
+    if (path := split_hdu(pattern)[0]).is_file():
+        return [path]
     if pattern.is_dir():
-        found = [
-            path
-            for path in pattern.iterdir()
-            if _SUFFIXES.search(path.name) and not path.name.startswith(".")
-        ]
+        found = [path for path in pattern.iterdir() if _IMAGES.search(path.name) and path.name[0] != "."]
     else:
         root = next(folder for folder in pattern.parents if folder.is_dir())
-        found = list(root.glob(str(pattern.relative_to(root))))
-    if not found:
-        raise InputError(f"no FITS image found at {pattern}")
+        found = [
+            path for path in root.glob(str(pattern.relative_to(root)).replace("{id}", "*")) if path.is_file()
+        ]
     return sorted(
         found,
         key=lambda path: [
             int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(path)))
         ],
     )
+
+
+def find_images(pattern: Path) -> list[Path]:
+    """`matching_files`, of which there must be some. A folder gives its FITS files alone."""
+    if split_hdu(pattern)[0].is_file():
+        return [pattern]
+    found = matching_files(pattern)
+    if pattern.is_dir():
+        found = [path for path in found if _SUFFIXES.search(path.name)]
+    if not found:
+        raise InputError(f"no FITS image found at {pattern}")
+    return found
 
 
 def split_hdu(path: Path) -> tuple[Path, str | None]:

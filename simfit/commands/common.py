@@ -1,0 +1,25 @@
+"""Options and printing that the commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ExperimentFile = Annotated[Path, typer.Argument(help="The experiment's YAML file.", show_default=False)]
+Workers = Annotated[int | None, typer.Option(min=1, help="Cores to use.  [default: all]")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another experiment's results.")]
+Folder = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Folder to write.  [default: results/NAME]")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    typer.echo("\n" + "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows) + "\n")
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        typer.secho(f"Warning: {warning}", fg="yellow")

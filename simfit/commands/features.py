@@ -1,0 +1,5 @@
+"""`simfit features`."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

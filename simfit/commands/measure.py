@@ -1,0 +1,124 @@
+"""`simfit measure`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .common import Workers, warn
+
+
+def _map_option(text: str) -> Any:
+    return typer.Option(metavar="FILE", help=text, show_default=False)
+
+
+def measure(
+    images: Annotated[
+        list[Path],
+        typer.Argument(
+            help="FITS images or a cube: files, folders, globs, or a pattern with {id}.", show_default=False
+        ),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
+        ),
+    ],
+    hdu: Annotated[str | None, typer.Option(help="The science HDU, by number or name.")] = None,
+    catalog: Annotated[Path | None, _map_option("Targets, by pixel or sky position, or by id.")] = None,
+    segmap: Annotated[Path | None, _map_option("Labels; without them, sources are detected.")] = None,
+    mask: Annotated[Path | None, _map_option("Non-zero where pixels are to be ignored.")] = None,
+    weight: Annotated[Path | None, _map_option("A map of inverse variance.")] = None,
+    rms: Annotated[Path | None, _map_option("A map of standard deviation (statmorph's weightmap).")] = None,
+    variance: Annotated[Path | None, _map_option("A map of variance.")] = None,
+    sigma: Annotated[float | None, typer.Option(help="Noise per pixel.  [default: measured]")] = None,
+    sky: Annotated[float | None, typer.Option(help="Sky level to subtract.  [default: measured]")] = None,
+    zero_point: Annotated[
+        float | None, typer.Option(help="For AB magnitudes.  [default: the header's]")
+    ] = None,
+    central: Annotated[
+        bool, typer.Option("--central", help="Only the source at each image's centre.")
+    ] = False,
+    statistics: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Columns or letters, such as G,M20.  [default: all]"),
+    ] = None,
+    errors: Annotated[int, typer.Option(metavar="N", help="Error bars from N noise realisations.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="For those realisations.")] = 0,
+    footprint: Annotated[
+        str, typer.Option(metavar="segment|quantile|statmorph", help="Where M, I and D are measured.")
+    ] = "segment",
+    eta: Annotated[
+        float, typer.Option(help="Surface-brightness ratio that ends the quantile footprint.")
+    ] = 0.2,
+    blend: Annotated[
+        float, typer.Option(help="Quantile that a clump must reach to join that footprint.")
+    ] = 0.9,
+    smoothing: Annotated[float, typer.Option(help="Sigma in pixels of the smoothing before I and D.")] = 1.0,
+    threshold: Annotated[
+        float, typer.Option(help="Detection threshold, in sigmas of the filtered image.")
+    ] = 2.5,
+    min_area: Annotated[int, typer.Option(help="Fewest pixels in a detection.")] = 10,
+    contrast: Annotated[
+        float, typer.Option(help="Share of the flux from which a branch is deblended.")
+    ] = 0.05,
+    report: Annotated[
+        bool,
+        typer.Option(
+            "--report", help="Write a gallery: to the .html name that follows, or beside the table."
+        ),
+    ] = False,
+    diagnostics: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Draw a figure for every source.")
+    ] = None,
+    workers: Workers = None,
+) -> None:
+    """Measure the morphology of the sources in images."""
+    from ..measure_files import check_output, measure_files, remarks
+    from ..measurement import make_measurer
+    from ..survey.catalogues import read_catalogue
+    from ..survey.detection import Detector
+    from ..survey.inputs import Inputs
+    from ..survey.tables import write_table
+
+    page = next((path for path in images if report and path.suffix == ".html"), output.with_suffix(".html"))
+    given = {"segmap": segmap, "mask": mask, "weight": weight, "rms": rms, "variance": variance}
+    detector = Detector(threshold=threshold, min_area=min_area, contrast=contrast)
+    settings = {
+        "footprint": footprint,
+        "eta": eta,
+        "blend": blend,
+        "smoothing": smoothing,
+        "sky": sky,
+        "sigma": sigma,
+    }
+    measurer = make_measurer(
+        ",".join(statistics) if statistics else None, detector, errors, seed, workers, **settings
+    )
+    catalogue = read_catalogue(catalog) if catalog else None
+    inputs = Inputs.find(
+        [path for path in images if path != page],
+        catalogue,
+        hdu,
+        {kind: path for kind, path in given.items() if path},
+    )
+    check_output(output, inputs, catalog)
+    gallery = None
+    if report or diagnostics:
+        from ..gallery import Gallery
+
+        gallery = Gallery(measurer.settings, diagnostics)
+    table = measure_files(
+        inputs, catalogue, measurer, central=central, zero_point=zero_point, observer=gallery
+    )
+    write_table(table, output)
+    summary, warnings = remarks(table)
+    typer.echo(f"{summary} Wrote {output}")
+    warn(warnings)
+    if gallery and report:
+        gallery.page(table, output.stem).write(page)
+        typer.echo(f"Report: {page}")
+
+
+COMMANDS = (measure,)

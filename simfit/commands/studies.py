@@ -1,0 +1,5 @@
+"""`simfit bias` and `simfit trend`."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

@@ -1,0 +1,1 @@
+"""The labelled route: votes, classifiers, annotator resampling and image features."""

@@ -1,0 +1,1 @@
+"""Pixels to the Wndchrm feature bank, and a family made for galaxies."""

@@ -1,0 +1,110 @@
+"""What every experiment file shares: the base of its schema, the types of its values, and its reader."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from .errors import InputError
+
+MAX_BYTES = 100_000
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] < pair[1]:
+        raise ValueError("must be [low, high], with low under high")
+    return pair
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
+
+
+def one_of(choices: Any) -> BeforeValidator:
+    def check(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return str(value).lower()
+
+    return BeforeValidator(check)
+
+
+Positive = Annotated[float, Field(gt=0)]
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
+File = Annotated[Path, AfterValidator(_beside_file)]
+Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value)]
+
+
+def check_keys(given: Any, allowed: Any) -> None:
+    for key in given:
+        if key not in allowed:
+            close = difflib.get_close_matches(str(key).lower(), allowed, 1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            raise ValueError(f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}")
+
+
+class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValueError(f"must hold keys and values; allowed keys: {', '.join(cls.model_fields)}")
+        check_keys(data, cls.model_fields)
+        return {key: value for key, value in data.items() if value is not None}
+
+    def files(self) -> Iterator[tuple[str, Path]]:
+        """Every path in the section, with its dotted key."""
+        yield from _files("", self)
+
+
+def _files(key: str, value: Any) -> Iterator[tuple[str, Path]]:
+    if isinstance(value, Path):
+        yield key, value
+    elif isinstance(value, Section | dict | list | tuple):
+        for name, item in enumerate(value) if isinstance(value, list | tuple) else dict(value).items():
+            yield from _files(f"{key}.{name}".lstrip("."), item)
+
+
+_Schema = TypeVar("_Schema", bound=Section)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, where YAML would keep the last in silence."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        keys = [key.value for key, _ in node.value]
+        for i, (key, _) in enumerate(node.value):
+            if key.value in keys[:i]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def load(path: Path, schema: type[_Schema]) -> _Schema:
+    """Read and check an experiment file. Paths in it are relative to its folder."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
+        data = yaml.load(path.read_bytes(), _Loader)
+        return schema.model_validate(data, context={"folder": path.absolute().parent})
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        raise InputError(
+            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
+        ) from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not YAML in UTF-8") from error
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
+        message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        if first["type"] == "missing":
+            message = "needs two numbers" if isinstance(first["loc"][-1], int) else "is required"
+        raise InputError(f"{path}: {key}{': ' if key else ''}{message}") from error

@@ -1,0 +1,1 @@
+"""How statistics change with depth, resolution and redshift."""
