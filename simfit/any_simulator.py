@@ -1,6 +1,6 @@
 """`simfit.abc`: the fit's sampler, on a user's own simulator."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,31 @@ Simulate = Callable[[NDArray, np.random.Generator], Any]
 _SMALLEST_BUDGET = 1000
 
 
-class _Vectors:
+class _Guarded:
+    """Calls a simulator on ever larger batches, or a row at a time once it has raised an exception.
+
+    The batch that raised is lost, since running it again would spend the budget twice.
+    """
+
+    def __init__(self, simulate: Simulate) -> None:
+        self._simulate, self._batch = simulate, 1
+        self.error: Exception | None = None
+
+    def __call__(self, theta: NDArray, rng: np.random.Generator) -> list[Any]:
+        sets: list[Any] = []
+        while len(rows := theta[len(sets) : len(sets) + self._batch]):
+            try:
+                made = self._simulate(rows, rng)
+            except Exception as error:
+                made, self.error = [None] * len(rows), self.error or error
+            if (count := len(made) if isinstance(made, Sized) else 0) != len(rows):
+                raise InputError(f"simulate returned {count} data sets for {len(rows)} rows of parameters")
+            sets.extend(made)
+            self._batch = 1 if self.error else min(2 * self._batch, 2**16)
+        return sets
+
+
+class Vectors:
     """Data sets are summary vectors, compared in units of each entry's spread under the prior."""
 
     def __init__(self, simulate: Simulate, observed: NDArray) -> None:
@@ -33,8 +57,6 @@ class _Vectors:
 
     def simulate(self, theta: NDArray, rng: np.random.Generator) -> NDArray:
         sets = self._simulate(theta.copy(), rng)
-        if len(sets) != len(theta):
-            raise InputError(f"simulate returned {len(sets)} data sets for {len(theta)} rows of parameters")
         data = np.full((len(theta), self.observed.size), np.nan)
         for row, one in zip(data, sets, strict=True):
             if one is not None and np.isfinite(one := np.asarray(one, float)).all() and one.size:
@@ -44,10 +66,8 @@ class _Vectors:
                     )
                 row[:] = summary
         failed = np.isnan(data[:, 0])
-        if failed.all() and not self._scale.size:
-            raise InputError(f"all of the first {len(theta)} simulations failed or gave NaN")
         self.failed += int(failed.sum())
-        if not self._scale.size:
+        if not self._scale.size and np.sum(~failed) > 1:
             deviations = np.abs(data[~failed] - np.median(data[~failed], axis=0))
             typical = np.median(deviations, axis=0)
             self._scale = np.where(
@@ -56,7 +76,7 @@ class _Vectors:
         return data
 
     def distance(self, data: NDArray) -> NDArray:
-        return np.linalg.norm((data - self.observed) / self._scale, axis=1)
+        return np.linalg.norm((data - self.observed) / (self._scale if self._scale.size else np.nan), axis=1)
 
     def regressors(self, theta: NDArray) -> NDArray:
         return theta
@@ -65,7 +85,7 @@ class _Vectors:
         return lambda data: data
 
 
-class _Samples(_Vectors):
+class Samples(Vectors):
     """Data sets are samples of rows, compared by the Hellinger distance of their kernel densities."""
 
     def __init__(self, simulate: Simulate, observed: NDArray) -> None:
@@ -94,8 +114,8 @@ def abc(
     Parameters
     ----------
     simulate
-        ``simulate(theta, rng)`` takes shape (k, parameters) and returns k data sets. One that is None or
-        holds NaN has failed: it is rejected, and counted in the result's ``diagnostics["failed"]``.
+        ``simulate(theta, rng)`` takes shape (k, parameters) and returns k data sets. One that is None, holds
+        NaN or raises has failed: it is rejected, and counted in the result's ``diagnostics["failed"]``.
     priors
         A frozen `scipy.stats` distribution for each parameter, in the order of ``theta``'s columns.
     observed
@@ -110,8 +130,16 @@ def abc(
         raise InputError("observed must be a vector, or a sample of shape (rows, columns), with no NaN")
     if budget < _SMALLEST_BUDGET:
         raise InputError(f"budget must be at least {_SMALLEST_BUDGET:,} simulations, not {budget}")
+    guarded = _Guarded(simulate)
     with threadpool_limits(1):
-        problem = (_Samples if data.ndim == 2 and len(data) > 1 else _Vectors)(simulate, data)
-        posterior = abc_smc(problem, Priors(priors), int(budget), np.random.default_rng(seed))
+        problem = (Samples if data.ndim == 2 and len(data) > 1 else Vectors)(guarded, data)
+        try:
+            posterior = abc_smc(problem, Priors(priors), int(budget), np.random.default_rng(seed))
+        except InputError as error:
+            if guarded.error:
+                raise InputError(f"{error}; simulate raised {guarded.error!r}") from guarded.error
+            raise
     posterior.diagnostics["failed"] = problem.failed
+    if guarded.error:
+        posterior.diagnostics["first_error"] = repr(guarded.error)
     return posterior

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import os
 import shutil
+from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -71,10 +72,14 @@ def share_array(array: NDArray) -> SharedArray:
     return SharedArray(cache_folder() / "shared" / f"{digest}.npy", digest)
 
 
-def contents() -> tuple[int, int]:
-    """The number of batches of mocks in the cache, and its size in bytes."""
-    files = list(cache_folder().glob("*/*.npy"))
-    return len({file.parent.name for file in files} - {"shared"}), sum(file.stat().st_size for file in files)
+def contents() -> list[tuple[str, datetime, int]]:
+    """Each entry's name, when it was last added to, and its bytes; the newest last."""
+    entries = []
+    for folder in cache_folder().glob("*/"):
+        if files := [file.stat() for file in folder.rglob("[!.]*") if file.is_file()]:
+            written = datetime.fromtimestamp(max(file.st_mtime for file in files))
+            entries.append((folder.name, written, sum(file.st_size for file in files)))
+    return sorted(entries, key=lambda entry: entry[1])
 
 
 def clear() -> None:

@@ -1,6 +1,7 @@
 """The command line: the list of commands, and the exit status."""
 
 import sys
+from concurrent.futures import BrokenExecutor
 from typing import Annotated
 
 import typer
@@ -31,9 +32,17 @@ def _simfit(
     """Simulation-based inference on galaxy morphology."""
 
 
+def _fail(message: str) -> None:
+    typer.echo(f"Error: {message}", err=True)
+    sys.exit(1)
+
+
 def main() -> None:
     try:
         app(prog_name="simfit")
     except (InputError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        sys.exit(1)
+        _fail(str(error))
+    except (BrokenExecutor, MemoryError):
+        _fail(
+            "a worker was killed or memory ran out; repeat the command to continue, with fewer --workers if need be"
+        )

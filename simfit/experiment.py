@@ -1,11 +1,12 @@
 """The schema of a fit's experiment file."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from simulators.mergers import STAGES
 from simulators.parameters import BINS, MERGER_LAW, MOST_BINS, PARAMETERS
@@ -13,7 +14,7 @@ from simulators.presets import PRESETS
 
 from .density.divergences import DIVERGENCES
 from .morphology.columns import LETTERS
-from .settings import Count, File, Positive, PositiveRange, Range, Section, check_keys, load, one_of
+from .settings import Count, File, Positive, PositiveRange, Range, Section, check_keys, load, one_of, validate
 from .survey.targets import FEATURES
 
 MAX_TARGETS, MAX_BANK, MAX_STAMP = 1_000_000, 30_000_000, 1024
@@ -23,6 +24,14 @@ def _check_value(name: str, low: float, high: float) -> None:
     least, most = (PARAMETERS | BINS)[name].limits
     if low < least or high > most:
         raise ValueError(f"{name} must stay within [{least:g}, {most:g}]")
+
+
+@contextmanager
+def _under(key: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from error
 
 
 def _check_names(given: Any) -> None:
@@ -35,20 +44,15 @@ class MockSurvey(Section, frozen=True):
         default={}, description="True parameters; those left out take their fixed or usual values"
     )
 
-    @field_validator("truth")
-    @classmethod
-    def _sensible(cls, truth: dict[str, float]) -> dict[str, float]:
-        _check_names(truth)
-        for name, value in truth.items():
-            _check_value(name, value, value)
-        return truth
-
 
 class Observed(Section, frozen=True):
     images: File | None = Field(
         default=None, description="A cube, a folder, a glob, a pattern such as stamp_{id}.fits, or mosaics"
     )
-    catalog: File | None = Field(default=None, description="Ids, redshifts and, for mosaics, positions")
+    catalog: File | None = Field(
+        default=None,
+        description="Ids, redshifts and, for mosaics, positions; or by itself, an earlier fit's catalog.ecsv",
+    )
     mask: File | None = Field(default=None, description="Non-zero where pixels are to be ignored")
     weight: File | None = Field(default=None, description="Inverse-variance maps")
     rms: File | None = Field(default=None, description="Standard-deviation maps, in place of weight")
@@ -66,8 +70,8 @@ class Observed(Section, frozen=True):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.images is None) == (self.mock is None):
-            raise ValueError("give either 'images' or 'mock'")
+        if (self.images and self.mock) or not (self.images or self.mock or self.catalog):
+            raise ValueError("give either 'images' or 'mock', or a measured 'catalog'")
         if self.mock and self.catalog:
             raise ValueError("a mock survey takes no 'catalog'")
         return self
@@ -188,6 +192,9 @@ class Model(Section, frozen=True):
         description="simulated, inserted into your mosaics, or auto: inserted if they have enough sky",
     )
     library: Library | None = Field(default=None, description="Images to use in place of parametric galaxies")
+    simulator: File | None = Field(
+        default=None, description="Your own function, as module:name, in place of all these"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -198,6 +205,10 @@ class Model(Section, frozen=True):
             or sorted(set(edges)) != list(edges)
         ):
             raise ValueError("'evolution: binned' goes with 'redshift_bins', a list of rising edges")
+        if self.simulator and (self.library or self.sky == "inserted" or self.evolution != "power_law"):
+            raise ValueError(
+                "'simulator' makes the whole image, so it takes no 'library', 'sky' or 'evolution'"
+            )
         if self.sky == "inserted" and not self.neighbours:
             raise ValueError("'sky: inserted' brings real neighbours, so it needs 'neighbours: true'")
         return self
@@ -226,6 +237,8 @@ class Prior(Section, frozen=True):
 
 
 def _as_prior(value: Any) -> Any:
+    if isinstance(value, Prior):
+        return value
     if not isinstance(value, Mapping):
         if isinstance(value, list):
             raise ValueError(
@@ -273,10 +286,23 @@ class Comparison(Section, frozen=True):
         return self
 
 
+Sampler = Literal["smc", "emcee"]
+
+
 class Fit(Section, frozen=True):
-    sampler: Literal["smc", "emcee"] = Field(default="smc", description="smc or emcee")
-    simulations: Count = Field(
-        default=60_000, ge=2000, le=10_000_000, description="Surveys that ABC may simulate from the bank"
+    sampler: Sampler = Field(default="smc", description="smc or emcee")
+    direct: bool = Field(
+        default=False,
+        description="Whether ABC renders every survey afresh, as it does for your own simulator",
+    )
+    simulations: Count | None = Field(
+        default=None,
+        ge=1000,
+        le=10_000_000,
+        description="Surveys that ABC may simulate: 60,000 from the bank, or 2,000 afresh",
+    )
+    compare_models: bool = Field(
+        default=False, description="Whether to weigh the laws for f(z) against each other"
     )
     adjust: bool = Field(default=True, description="Whether ABC tries its regression adjustment")
     bank_size: Count | None = Field(
@@ -285,6 +311,16 @@ class Fit(Section, frozen=True):
         le=MAX_BANK,
         description="Mocks in the bank; by default 30 per target, 20,000 at least, and more if needed",
     )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.direct and self.sampler == "emcee":
+            raise ValueError("emcee needs the bank, so 'direct' and model.simulator need 'sampler: smc'")
+        return self
+
+    @property
+    def budget(self) -> int:
+        return self.simulations or (2000 if self.direct else 60_000)
 
 
 class Experiment(Section, frozen=True):
@@ -301,21 +337,42 @@ class Experiment(Section, frozen=True):
 
     @field_validator("parameters", mode="before")
     @classmethod
-    def _known_parameters(cls, given: Any) -> Any:
-        _check_names(given if isinstance(given, Mapping) else ())
+    def _known_parameters(cls, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, Mapping) and not getattr(info.data.get("model"), "simulator", None):
+            _check_names(given)
         return given
 
-    @field_validator("parameters")
+    @model_validator(mode="before")
     @classmethod
-    def _within_limits(cls, priors: dict[str, Prior]) -> dict[str, Prior]:
-        for name, prior in priors.items():
-            centre = prior.normal[0] if prior.normal else math.nan if prior.fixed is None else prior.fixed
-            _check_value(name, *(prior.uniform or prior.log_uniform or (centre, centre)))
-        return priors
+    def _own_simulator_is_direct(cls, data: Any) -> Any:
+        match data:
+            case {"model": {"simulator": str() | Path()}} if isinstance(
+                fit := data.get("fit") or {}, Mapping
+            ):
+                return {**data, "fit": {**fit, "direct": True}}
+        return data
 
     @model_validator(mode="after")
-    def _law_matches(self) -> Self:
-        for name in [*self.parameters, *(self.observed.mock.truth if self.observed.mock else ())]:
+    def _parameters_make_sense(self) -> Self:
+        truth = self.observed.mock.truth if self.observed.mock else {}
+        if self.fit.compare_models and (self.model.simulator or self.comparison.redshift_slices == 1):
+            raise ValueError(
+                "fit.compare_models needs simfit's own simulator, and at least 2 comparison.redshift_slices"
+            )
+        if self.model.simulator:
+            free = {name for name, prior in self.parameters.items() if prior.fixed is None}
+            if self.observed.mock and (missing := free - truth.keys()):
+                raise ValueError(f"observed.mock.truth: needs a value for {', '.join(sorted(missing))}")
+            return self
+        with _under("observed.mock.truth"):
+            _check_names(truth)
+            for name, value in truth.items():
+                _check_value(name, value, value)
+        with _under("parameters"):
+            for name, prior in self.parameters.items():
+                centre = prior.normal[0] if prior.normal else math.nan if prior.fixed is None else prior.fixed
+                _check_value(name, *(prior.uniform or prior.log_uniform or (centre, centre)))
+        for name in [*self.parameters, *truth]:
             if name in (*MERGER_LAW, *BINS) and name not in self.model.law:
                 raise ValueError(
                     f"parameters.{name}: with 'model.evolution: {self.model.evolution}', "
@@ -326,9 +383,16 @@ class Experiment(Section, frozen=True):
     @property
     def needs_redshifts(self) -> bool:
         constant = self.model.evolution == "power_law" and self.parameters.get("m") == Prior(fixed=0)
-        return not constant or bool(
-            self.model.mergers.separation_kpc or self.model.mergers.observability_exponent
+        mergers, evolves = (
+            self.model.mergers,
+            self.fit.compare_models or not (constant or self.model.simulator),
         )
+        return bool(evolves or mergers.separation_kpc or mergers.observability_exponent)
+
+    def with_fit(self, **changes: Any) -> Self:
+        """A copy with other settings in its ``fit`` section. Those that are None stay as they were."""
+        fit = self.fit.model_dump() | {key: value for key, value in changes.items() if value is not None}
+        return validate({**dict(self), "fit": fit}, type(self), Path.cwd(), "")
 
 
 def load_experiment(path: Path) -> Experiment:

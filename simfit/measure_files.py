@@ -1,11 +1,11 @@
 """`simfit measure`: image files in, a table of statistics out."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Column, Table
@@ -18,7 +18,7 @@ from .parallel import ordered_map
 from .progress import progress
 from .survey import photometry
 from .survey.catalogues import Catalogue
-from .survey.images import ImageFile, holds_image, split_hdu, stem
+from .survey.images import ImageFile, holds_image, open_image, split_hdu, stem
 from .survey.inputs import Inputs, cube_ids
 from .survey.sources import Measured, Measurer, Source, join
 from .survey.tables import table_format
@@ -27,6 +27,15 @@ Observer = Callable[[str, Source, np.void, int], None]
 """Sees each source as it is measured: its file's stem, then as for `Measurer.on_source`."""
 
 _MANY_FILES = 8  # from here on, threads share out files rather than each file's sources
+
+
+class _Job(NamedTuple):
+    """One file, with its targets' rows in the catalogue and any positions for them."""
+
+    inputs: Inputs
+    alone: bool
+    places: NDArray
+    positions: NDArray | None
 
 
 @dataclass(frozen=True)
@@ -50,43 +59,54 @@ def measure_files(
     observer: Observer | None = None,
 ) -> Table:
     """A row per catalogue target; else per stamp of a cube, or of ``central`` files; else per source."""
-    count, first = len(inputs.paths), inputs.open(0, may_be_blank=len(inputs.paths) > 1)
-    shape = first[0].data.shape
+    count, first = len(inputs.paths), open_image(inputs.paths[0], inputs.hdu)
+    shape = first.data.shape
     located = inputs.locate(catalogue) if catalogue and not inputs.named and len(shape) == 2 else None
     by_file = count >= _MANY_FILES and max(shape) <= 2048
+    each = replace(measurer, workers=1) if by_file else measurer
 
-    def measure(index: int) -> _Part:
-        # One blank stamp among many is a flagged row; a blank image by itself is the wrong HDU.
-        image, planes = inputs.open(index, may_be_blank=True) if index else first
-        its = replace(measurer, workers=1 if by_file else measurer.workers)
-        if observer:
-            its = replace(its, on_source=partial(observer, stem(image.path)))
-        if located is not None:
-            places = np.flatnonzero(located[0] == index)
-            measured = its.image(planes, located[1][:, places])
-        elif len(image.data.shape) == 3:
-            places = np.arange(len(cube_ids(image, catalogue)))
-            measured = its.stack(planes.__getitem__, len(places))
-        else:
-            measured = _measure_whole(its, planes, central or inputs.named)
-            places = np.full(len(measured.labels), index)
-        header_zero_point = photometry.zero_point(image) if zero_point is None else zero_point
-        return _Part(
-            measured,
-            places,
-            _sky(image, measured),
-            photometry.image_unit(image),
-            np.nan if header_zero_point is None else header_zero_point,
-        )
+    def jobs() -> Iterator[_Job]:
+        for index in range(count):
+            places = np.array([index]) if located is None else np.flatnonzero(located[0] == index)
+            yield _Job(
+                inputs.only(index), count == 1, places, None if located is None else located[1][:, places]
+            )
 
-    parts = []
+    if len(shape) == 3:
+        cube_ids(first, catalogue)
+    del first  # it may be large, and is opened again with its maps
+    measure, parts = partial(_measure_file, each, central or inputs.named, zero_point, observer), []
     with progress("Measuring", count if count > 1 else None) as advance:
-        for part in ordered_map(measure, range(count), measurer.workers if by_file else 1, threads=True):
+        for part in ordered_map(measure, jobs(), measurer.workers if by_file else 1, threads=True):
             parts.append(part)
             advance(1)
     if count > 1 and not any(part.measured.labels.any() for part in parts):
         inputs.open(0)  # names the cause, if it is a blank HDU
     return _assemble(parts, inputs, catalogue, measurer)
+
+
+def _measure_file(
+    measurer: Measurer, central: bool, zero_point: float | None, observer: Observer | None, job: _Job
+) -> _Part:
+    # One blank stamp among many is a flagged row; a blank image by itself is the wrong HDU.
+    image, planes = job.inputs.open(0, may_be_blank=not job.alone)
+    if observer:
+        measurer = replace(measurer, on_source=partial(observer, stem(image.path)))
+    if job.positions is not None:
+        measured, places = measurer.image(planes, job.positions), job.places
+    elif len(image.data.shape) == 3:
+        if not job.alone:
+            raise InputError(f"{image.path} is a cube, so it must be the only image")
+        measured, places = (
+            measurer.stack(planes.__getitem__, image.data.shape[0]),
+            np.arange(image.data.shape[0]),
+        )
+    else:
+        measured = _measure_whole(measurer, planes, central)
+        places = job.places.repeat(len(measured.labels))
+    zero_point = photometry.zero_point(image) if zero_point is None else zero_point
+    unit = photometry.image_unit(image)
+    return _Part(measured, places, _sky(image, measured), unit, np.nan if zero_point is None else zero_point)
 
 
 def check_output(output: Path, inputs: Inputs, catalogue: Path | None) -> None:

@@ -14,6 +14,7 @@ from .errors import InputError
 from .morphology import columns
 from .morphology.engine import Planes, Settings
 from .morphology.jit import ENGINE
+from .parallel import Workers
 from .survey.detection import Detector
 from .survey.sources import Measured, Measurer
 
@@ -28,7 +29,7 @@ def measure(
     mask: ArrayLike | None = None,
     sigma: ArrayLike | None = None,
     statistics: Iterable[str] | None = None,
-    workers: int | None = None,
+    workers: Workers = None,
     sky: float | None = None,
     footprint: str = "segment",
     eta: float = 0.2,
@@ -54,7 +55,7 @@ def measure(
     statistics
         Column names, or the letters M, I, D, C, A, S, G and M20. Only these are computed; by default all.
     workers
-        Threads to use; by default one per core.
+        A number of threads or an Executor; by default a thread per core.
     sky
         The sky level to subtract. By default a level is subtracted only where one is clearly present.
     footprint
@@ -119,7 +120,7 @@ def make_measurer(
     detector: Detector,
     errors: int,
     seed: int,
-    workers: int | None,
+    workers: Workers,
     **settings: Any,
 ) -> Measurer:
     """A `Measurer` for users' choices, with any that are wrong raised as `InputError`."""

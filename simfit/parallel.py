@@ -1,8 +1,9 @@
 """The one place where work is spread over cores."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -67,9 +68,31 @@ def ordered_map(
                 future.cancel()
 
 
+def completed(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: Workers
+) -> Iterator[tuple[int, _Result]]:
+    """Each item's index and result as soon as it is ready, so that it can be saved before a slower one is."""
+    with _executor(workers, False) as (executor, in_flight):
+        numbered, pending = enumerate(items), dict[Future[_Result], int]()
+        try:
+            while True:
+                for index, item in itertools.islice(numbered, in_flight - len(pending)):
+                    pending[executor.submit(function, item)] = index
+                if not pending:
+                    return
+                for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                    yield pending.pop(future), future.result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
 @contextmanager
-def cluster(address: str) -> Iterator[Executor]:
-    """An executor on the workers of a running dask.distributed scheduler."""
+def cluster(address: str | None, otherwise: Workers = None) -> Iterator[Workers]:
+    """An executor on the workers of a running dask.distributed scheduler; without an address, ``otherwise``."""
+    if not address:
+        yield otherwise
+        return
     try:
         from distributed import Client
     except ImportError as error:

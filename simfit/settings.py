@@ -1,6 +1,7 @@
 """What every experiment file shares: the base of its schema, the types of its values, and its reader."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -12,6 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from .errors import InputError
 
 MAX_BYTES = 100_000
+_MOST_ALIASES = 20
+_DECIMAL_COMMA = re.compile(r"\d,\d")
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -52,6 +55,8 @@ class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
+        if isinstance(data, cls):
+            return data
         if not isinstance(data, Mapping):
             raise ValueError(f"must hold keys and values; allowed keys: {', '.join(cls.model_fields)}")
         check_keys(data, cls.model_fields)
@@ -74,15 +79,24 @@ _Schema = TypeVar("_Schema", bound=Section)
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where YAML would keep the last in silence."""
+    """Refuses a repeated key, where YAML would keep the last in silence, and aliases that could multiply."""
+
+    _aliases = 0
+
+    def fetch_alias(self) -> None:
+        self._aliases += 1
+        if self._aliases > _MOST_ALIASES:
+            raise yaml.MarkedYAMLError(problem=f"over {_MOST_ALIASES} aliases", problem_mark=self.get_mark())
+        super().fetch_alias()
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
-        keys = [key.value for key, _ in node.value]
-        for i, (key, _) in enumerate(node.value):
-            if key.value in keys[:i]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
                 )
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
@@ -92,19 +106,30 @@ def load(path: Path, schema: type[_Schema]) -> _Schema:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
         data = yaml.load(path.read_bytes(), _Loader)
-        return schema.model_validate(data, context={"folder": path.absolute().parent})
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
+        problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
         raise InputError(
-            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
+            f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}"
         ) from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not YAML in UTF-8") from error
+    return validate(data, schema, path.absolute().parent, f"{path}: ")
+
+
+def validate(data: Any, schema: type[_Schema], folder: Path, where: str) -> _Schema:
+    """Check settings, naming the first key at fault after ``where``. Paths are relative to ``folder``."""
+    try:
+        return schema.model_validate(data, context={"folder": folder})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         key = ".".join(str(part) for part in first["loc"] if isinstance(part, str))
         message = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
         if first["type"] == "missing":
             message = "needs two numbers" if isinstance(first["loc"][-1], int) else "is required"
-        raise InputError(f"{path}: {key}{': ' if key else ''}{message}") from error
+        if first["type"] == "too_long" or (
+            isinstance(first["input"], str) and _DECIMAL_COMMA.search(first["input"])
+        ):
+            message += "; decimals are written with a point"
+        raise InputError(f"{where}{key}{': ' if key else ''}{message}") from error

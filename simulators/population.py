@@ -94,29 +94,31 @@ class Population:
             **{f"companion_{name}": choice for name, choice in galaxy.items()},
         }
 
+    @cached_property
+    def _counted(self) -> NDArray:
+        """For each level of the ``companion`` choice, whether it is a merger."""
+        return np.r_[False, False, np.repeat(self.mergers.counted, RATIO_BINS)]
+
     def _companion(self, theta: Theta, context: NDArray, level: NDArray) -> NDArray:
         """Mergers make up f(z), and the other systems the rest. Within each, kinds go as their odds."""
-        edges = self.mergers.ratio_edges
-        in_bin = [(edges[1] / edges[0]) ** ((theta["mass_ratio_slope"] + 1) * k) for k in range(RATIO_BINS)]
+        edges, counted = self.mergers.ratio_edges, self._counted
+        in_bin = (edges[1] / edges[0]) ** ((theta["mass_ratio_slope"] + 1) * np.arange(RATIO_BINS)[:, None])
         tails = {True: theta["tidal_share"], False: 1 - theta["tidal_share"]}
         kinds = [
             theta[f"{kind.nuclei}_odds"] * (1.0 if kind.nuclei == "post" else tails[kind.tails])
             for kind in KINDS
         ]
-        per_bin = [share / sum(in_bin) for share in in_bin]
-        odds = np.array(
-            np.broadcast_arrays(
-                1.0, theta["minor_odds"], *(kind * share for kind in kinds for share in per_bin)
-            )
-        )
-        counted = np.r_[False, False, np.repeat(self.mergers.counted, RATIO_BINS)]
-        odds[counted] += 1e-30  # there are mergers even if every kind of them is given odds of 0
-        for group in (counted, ~counted):
-            odds[group] /= odds[group].sum(axis=0)
+        odds = np.ones((len(counted), max(map(np.size, (*kinds, theta["minor_odds"], in_bin[0])))))
+        odds[MINOR], in_bin = theta["minor_odds"], in_bin / in_bin.sum(axis=0)
+        for rows, kind in zip(odds[MAJOR:].reshape(len(KINDS), RATIO_BINS, -1), kinds, strict=True):
+            rows[:] = kind * in_bin + 1e-30  # there are mergers even if every kind of them is given odds of 0
+        odds /= np.where(counted[:, None], counted @ odds, ~counted @ odds)
         contexts, inverse = np.unique(context, return_inverse=True)
-        merging = self.merger_fraction(theta, np.expm1(contexts * _Z_STEP)[:, None])[inverse.ravel()]
+        merging = self.merger_fraction(theta, np.expm1(contexts * _Z_STEP)[:, None])
         rows = level.ravel()
-        chance = odds.reshape(len(odds), -1)[rows] * np.where(counted[rows, None], merging, 1 - merging)
+        chance = (
+            odds[rows] * np.vstack([1 - merging, merging])[inverse.ravel() + len(contexts) * counted[rows]]
+        )
         return chance if level.ndim > 1 else chance[:, 0]
 
 
@@ -138,9 +140,17 @@ def _family(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
 
 def _size(theta: Theta, context: NDArray, level: NDArray) -> NDArray:
     log_stretch = (0.25 * (context % 16) - math.log1p(counts.PIVOT_REDSHIFT)) / math.log(10)
-    mean = theta["size_offset"] + theta["size_slope"] * (context // 16 - counts.PIVOT_MAGNITUDE)
-    deviation = (size_residual(level) - mean - theta["size_evolution"] * log_stretch) / theta["size_scatter"]
-    return np.exp(-0.5 * deviation**2) * (SIZE_STEP / math.sqrt(2 * math.pi) / theta["size_scatter"])
+    terms = np.broadcast_arrays(
+        size_residual(level), -1.0, counts.PIVOT_MAGNITUDE - context // 16, -log_stretch
+    )
+    factors = np.broadcast_arrays(1.0, theta["size_offset"], theta["size_slope"], theta["size_evolution"])
+    scatter = np.asarray(theta["size_scatter"], np.float32)
+    # One product of small matrices, in single precision: this table is the largest that a bank needs.
+    squares = np.square(
+        np.column_stack(terms).astype(np.float32) @ np.array(factors, np.float32).reshape(4, -1) / scatter
+    )
+    chance = np.exp(-0.5 * np.minimum(squares, 150)) * (SIZE_STEP / math.sqrt(2 * math.pi) / scatter)
+    return chance if level.ndim > 1 else chance[:, 0]
 
 
 def _facing(theta: Theta, context: NDArray, level: NDArray) -> NDArray:

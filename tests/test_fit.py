@@ -3,53 +3,29 @@
 import json
 import re
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import arviz
 import numpy as np
 import pytest
-import yaml
 from astropy.io import fits
 from astropy.table import Table
 from sklearn.metrics import roc_auc_score
+from small_fits import FIXED, TRUTH, width, write
 
 import simfit
 from simfit.experiment import load_experiment
 from simfit.fit.mocks import measure_batches
-from simfit.fit.observed import field_batch
-from simfit.fit.setup import USUAL, Setup
-
-TRUTH = {"f0": 0.12, "m": 1.0}
-FIXED = {
-    name: value
-    for name, value in USUAL.items()
-    if name not in ("f0", "m", "cutoff", "size_offset", "minor_odds")
-}
-SMALL = {
-    "seed": 3,
-    "observed": {"mock": {"n": 400, "truth": TRUTH}},
-    "instrument": {"preset": "hst-wfc3-f160w"},
-    "selection": {"magnitude": [20, 23.5]},
-    "model": {"mergers": {"separation_arcsec": [0.5, 1.5]}},
-    "parameters": FIXED,
-    "fit": {"bank_size": 8000, "simulations": 20_000},
-}
-
-
-def write(folder, **changes):
-    path = Path(folder) / "small.yaml"
-    path.write_text(yaml.safe_dump({**SMALL, **changes}))
-    return path
+from simfit.fit.observed import field_batch, observe
+from simfit.fit.setup import Setup
+from simfit.survey.targets import STATISTICS
 
 
 @pytest.fixture(scope="module")
 def fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fit")
     return simfit.run(write(folder), folder / "out")
-
-
-def width(interval):
-    return (interval["hi68"] - interval["lo68"]) / 2
 
 
 def test_the_truth_is_recovered(fitted):
@@ -81,10 +57,11 @@ def test_the_files(fitted):
 
 def test_emcee_agrees_and_renders_nothing_new(fitted, cache, cli):
     before = set(cache.rglob("*.npy"))
-    status, printed = cli("abc", write("."), "--sampler", "emcee")
+    status, printed = cli("abc", write("."), "--sampler", "emcee", "--compare-models")
     summary = json.loads(Path("results/small/summary.json").read_text())
     assert (status, set(cache.rglob("*.npy"))) == (0, before)
     assert f"{summary['merger_fraction']['median']:.3f}" in printed
+    assert sum(model["probability"] for model in summary["models"].values()) == pytest.approx(1)
     for name in ("f0", "m"):
         ours, theirs = summary["parameters"][name], fitted.summary["parameters"][name]
         assert abs(ours["median"] - theirs["median"]) < 0.5 * width(theirs)
@@ -146,15 +123,41 @@ def test_whatever_shapes_a_bank_changes_its_key(tmp_path):
     assert replace(key(), size=7).key == key().key
 
 
-def test_simulated_images_fit_like_the_mock_survey(fitted, cli):
+def test_simulated_images_measure_like_the_mock_survey(fitted, cli):
     assert cli("simulate", write("."), "-o", "mocks")[0] == 0
     truth, cube = Table.read("mocks/truth.ecsv"), fits.getdata("mocks/images.fits")
     assert cube.shape == (400, 84, 84)
     np.testing.assert_array_equal(truth["merger"], fitted.catalog["true_merger"])
-    result = simfit.run(
-        write(".", observed={"images": "mocks/images.fits", "catalog": "mocks/truth.ecsv"}), "again"
+    experiment = load_experiment(
+        write(".", observed={"images": "mocks/images.fits", "catalog": "mocks/truth.ecsv"})
     )
-    assert result.summary["merger_fraction"] == pytest.approx(fitted.summary["merger_fraction"])
+    survey = observe(experiment, Setup.from_experiment(experiment), 1)
+    for name in STATISTICS:
+        np.testing.assert_array_equal(survey.targets[name], fitted.catalog[name])
+
+
+def test_a_measured_catalogue_stands_in_for_its_images(fitted, cli):
+    observed = {"catalog": str(fitted.folder / "catalog.ecsv")}
+    result = simfit.run(write(".", observed=observed), "again")
+    assert result.summary["merger_fraction"] == fitted.summary["merger_fraction"]
+    assert result.summary["inputs"] == {
+        "observed.catalog": sha256((fitted.folder / "catalog.ecsv").read_bytes()).hexdigest()
+    }
+    status, printed = cli(
+        "abc", write(".", observed=observed, model={"mergers": {"separation_arcsec": [0.5, 1.2]}})
+    )
+    assert (status, "widest_separation 1.5 arcsec" in printed) == (1, True)
+    table = Table.read(observed["catalog"])
+    table.write("bare.csv")
+    table.meta["engine"] = "another"
+    table.write("other.ecsv")
+    assert "engine another" in cli("abc", write(".", observed={"catalog": "other.ecsv"}))[1]
+    assert "observed.images" in cli("abc", write(".", observed={"catalog": "bare.csv"}))[1]
+
+
+def test_dropping_minor_companions_turns_them_into_mergers(fitted):
+    systematic = fitted.summary["systematic"]
+    assert systematic["error"] == systematic["variants"]["no minor companions"]["shift"] > 0
 
 
 @pytest.mark.parametrize(
@@ -199,6 +202,6 @@ def test_real_jwst_stamps(data, tmp_path):
 def test_the_cache_command(cli, monkeypatch, tmp_path):
     monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path))
     cli("simulate", write(".", observed={"mock": {"n": 5}}), "-o", "mocks", "--workers", 1)
-    assert "1 batches" in cli("cache")[1]
-    assert "0 batches" in cli("cache", "--clear")[1]
+    assert " 1 entries" in cli("cache")[1]
+    assert " 0 entries" in cli("cache", "--clear")[1]
     assert Path("mocks/images.fits").exists()

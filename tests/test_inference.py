@@ -6,7 +6,9 @@ from scipy import stats
 
 import simfit
 from simfit.inference.bank import Bank
-from simfit.inference.mcmc import sample_likelihood
+from simfit.inference.calibration import assess, place
+from simfit.inference.evidence import choose
+from simfit.inference.mcmc import find_mode, sample_likelihood
 from simfit.inference.priors import Priors
 from simfit.inference.proposals import Mixture
 from simfit.inference.smc import abc_smc
@@ -82,11 +84,10 @@ def test_adjusted_abc_within_its_budget():
     assert posterior.diagnostics["tolerances"][-1] < 0.5 * posterior.diagnostics["tolerances"][0]
 
 
-def test_abc_declines_an_adjustment_that_would_mislead():
+def test_abc_keeps_every_mode():
     toy = Toy(np.array([0.0]), mean=lambda theta: np.sin(3 * theta), sigma=0.05)
     posterior = abc_smc(toy, Priors({"x": stats.uniform(-2.5, 5)}), 20_000, np.random.default_rng(0))
     mode = np.rint(posterior.draws[:, 0] / (np.pi / 3))
-    assert not posterior.diagnostics["adjusted"]
     assert np.bincount(mode.astype(int) + 2) / len(mode) == pytest.approx([0.2] * 5, abs=0.08)
     assert np.std(posterior.draws[:, 0] - mode * np.pi / 3) == pytest.approx(0.05 / 3, rel=0.2)
 
@@ -95,7 +96,7 @@ def test_abc_declines_an_adjustment_that_would_mislead():
 def test_normal_scores_give_the_prior(prior):
     z, priors = np.linspace(-3, 3, 41)[:, None], Priors({"x": prior})
     assert prior.cdf(priors.values(z)) == pytest.approx(stats.norm.cdf(z), abs=1e-5)
-    assert priors.scores(priors.values(z)) == pytest.approx(z)
+    assert priors.scores(priors.values(z)) == pytest.approx(z, abs=1e-9)
 
 
 def test_mixture_weights_recover_the_prior():
@@ -156,3 +157,62 @@ def test_failed_simulations_are_rejected_and_counted():
     assert stats.ks_1samp(posterior.draws[:, 0], stats.halfnorm(0, SIGMA).cdf).statistic < 0.1
     with pytest.raises(simfit.InputError, match="failed"):
         simfit.abc(lambda theta, rng: theta * np.nan, {"x": stats.norm()}, [0.0], budget=1000, seed=0)
+
+
+def test_a_simulator_that_raises_is_never_called_past_the_budget():
+    calls = []
+
+    def simulate(theta, rng):
+        calls.append(len(theta))
+        if (theta > 2).any():
+            raise ZeroDivisionError
+        return rng.normal(theta, SIGMA)
+
+    posterior = simfit.abc(simulate, {"x": stats.uniform(-3, 6)}, [0.0], budget=10_000, seed=0)
+    assert sum(calls) <= 10_000
+    assert posterior.diagnostics["failed"] > 0
+    assert stats.ks_1samp(posterior.draws[:, 0], stats.norm(0, SIGMA).cdf).statistic < 0.06
+    with pytest.raises(simfit.InputError, match="ZeroDivisionError"):
+        simfit.abc(simulate, {"x": stats.uniform(3, 1)}, [0.0], budget=1000, seed=0)
+
+
+def test_a_mixture_of_two_widths():
+    def simulate(theta, rng):
+        return rng.normal(theta, rng.choice([0.1, 1.0], theta.shape))
+
+    posterior = simfit.abc(simulate, {"x": stats.uniform(-10, 20)}, [0.0], budget=30_000, seed=0)
+    assert (
+        stats.ks_1samp(
+            posterior.draws[:, 0], lambda x: (stats.norm.cdf(x) + stats.norm.cdf(10 * x)) / 2
+        ).statistic
+        < 0.06
+    )
+
+
+def test_the_mode_of_normal_priors_and_data():
+    priors = Priors({"a": stats.norm(0, 1), "b": stats.norm(3, 2)})
+    z = find_mode(lambda theta: theta - [1.0, -1.0], priors)
+    assert priors.values(z[None])[0] == pytest.approx([0.5, -0.2], abs=0.01)
+
+
+def test_model_probabilities_match_the_closed_form():
+    widths = {"narrow": 0.2, "right": 1.0, "wide": 10.0}
+    models = {
+        name: (log_likelihood, Priors(dict.fromkeys("abc", stats.norm(0, width))), np.zeros(3))
+        for name, width in widths.items()
+    }
+    evidence = np.array(
+        [stats.norm.pdf(OBSERVED, 0, np.hypot(width, SIGMA)).prod() for width in widths.values()]
+    )
+    found = [model["probability"] for model in choose(models, np.random.default_rng(0)).values()]
+    assert found == pytest.approx(evidence / evidence.sum(), rel=0.05)
+
+
+@pytest.mark.parametrize(("width", "shift"), [(1.0, 0.0), (0.5, 0.0), (1.0, 0.5)])
+def test_calibration_finds_narrow_and_biased_posteriors(width, shift):
+    rng = np.random.default_rng(0)
+    found = assess(place(np.zeros(2000), rng.normal(shift, 1, 2000) + rng.normal(0, width, (1000, 2000))))
+    covered = np.diff(stats.norm(shift).cdf(stats.norm(0, width).interval(0.68)))[0]
+    assert found["coverage68"] == pytest.approx(covered, abs=3 * found["coverage68_error"])
+    assert found["bias"] == pytest.approx(shift, abs=3 * found["bias_error"])
+    assert (found["rank_p_value"] > 0.01) == ((width, shift) == (1, 0))

@@ -1,6 +1,5 @@
 """The commands of the label-free route."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +14,9 @@ def abc(
     sampler: Annotated[
         str | None, typer.Option(metavar="smc|emcee", help="In place of the experiment's choice.")
     ] = None,
+    compare_models: Annotated[
+        bool, typer.Option("--compare-models", help="Also weigh the laws for f(z) against each other.")
+    ] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
     overwrite: Overwrite = False,
@@ -23,12 +25,53 @@ def abc(
     from .. import parallel
     from ..fit import reporting, workflow
 
-    with parallel.cluster(scheduler) if scheduler else nullcontext(workers) as where:
-        result = workflow.run(experiment, output, sampler=sampler, workers=where, overwrite=overwrite)
+    with parallel.cluster(scheduler, workers) as where:
+        result = workflow.run(
+            experiment,
+            output,
+            sampler=sampler,
+            compare_models=compare_models,
+            workers=where,
+            overwrite=overwrite,
+        )
     print_table(reporting.estimates(result.summary))
     typer.echo("\n".join(reporting.notes(result.summary)))
     warn(result.summary["warnings"])
     typer.echo(f"Report: {result.folder / 'report.html'}")
+
+
+def calibrate(
+    experiment: ExperimentFile,
+    output: Folder = None,
+    surveys: Annotated[
+        int, typer.Option(min=2, max=100_000, help="Mock surveys to draw from the prior.")
+    ] = 200,
+    banks: Annotated[
+        int, typer.Option(min=1, help="Banks that they share; as many as surveys repeats the whole fit.")
+    ] = 10,
+    sampler: Annotated[str | None, typer.Option(metavar="smc|emcee", help="[default: both]")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test whether an experiment's intervals hold the truth as often as they say."""
+    from .. import parallel
+    from ..fit import calibration, coverage
+
+    with parallel.cluster(scheduler, workers) as where:
+        summary = calibration.calibrate(
+            experiment,
+            output,
+            surveys=surveys,
+            banks=banks,
+            sampler=sampler,
+            workers=where,
+            overwrite=overwrite,
+        )
+    print_table(coverage.rows(summary, summary["headline"]))
+    typer.echo("\n".join(coverage.notes(summary)))
+    warn(summary["warnings"])
+    typer.echo(f"Report: {summary['folder'] / 'report.html'}")
 
 
 def simulate(
@@ -44,4 +87,4 @@ def simulate(
     typer.echo(f"Wrote {summary['n']:,} mock galaxies ({summary['mergers']:,} mergers) to {output}")
 
 
-COMMANDS = (abc, simulate)
+COMMANDS = (abc, calibrate, simulate)

@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from .common import print_table
+
+_LISTED = 30
 
 
 def init(name: Annotated[str, typer.Argument(help="A shipped experiment, such as merger_frac.")]) -> None:
@@ -25,14 +28,21 @@ def init(name: Annotated[str, typer.Argument(help="A shipped experiment, such as
     typer.echo(f"Wrote {path}")
 
 
-def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every cached mock.")] = False) -> None:
-    """Show or clear the cache of mock banks."""
+def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete everything in it.")] = False) -> None:
+    """List or clear the cache of mocks."""
     from .. import cache as banks
 
     if clear:
         banks.clear()
-    batches, size = banks.contents()
-    typer.echo(f"{banks.cache_folder()}: {batches} batches of mocks, {size / 1e6:.1f} MB")
+    if entries := banks.contents():
+        rows = [
+            [name, f"{written:%Y-%m-%d %H:%M}", f"{size / 1e6:.1f}"]
+            for name, written, size in entries[-_LISTED:]
+        ]
+        print_table([["Latest entries", "Written", "MB"], *rows])
+    typer.echo(
+        f"{banks.cache_folder()}: {len(entries):,} entries, {sum(entry[2] for entry in entries) / 1e6:.1f} MB"
+    )
 
 
 COMMANDS = (init, cache)

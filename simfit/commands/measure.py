@@ -1,11 +1,13 @@
 """`simfit measure`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .common import Workers, warn
+from ..errors import InputError
+from .common import Scheduler, Workers, warn
 
 
 def _map_option(text: str) -> Any:
@@ -73,10 +75,12 @@ def measure(
         Path | None, typer.Option(metavar="FOLDER", help="Draw a figure for every source.")
     ] = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Measure the morphology of the sources in images."""
     from ..measure_files import check_output, measure_files, remarks
     from ..measurement import make_measurer
+    from ..parallel import cluster
     from ..survey.catalogues import read_catalogue
     from ..survey.detection import Detector
     from ..survey.inputs import Inputs
@@ -106,12 +110,22 @@ def measure(
     check_output(output, inputs, catalog)
     gallery = None
     if report or diagnostics:
+        if scheduler:
+            raise InputError(
+                "--report and --diagnostics draw from the pixels as they are measured, so not with --scheduler"
+            )
         from ..gallery import Gallery
 
         gallery = Gallery(measurer.settings, diagnostics)
-    table = measure_files(
-        inputs, catalogue, measurer, central=central, zero_point=zero_point, observer=gallery
-    )
+    with cluster(scheduler, workers) as where:
+        table = measure_files(
+            inputs,
+            catalogue,
+            replace(measurer, workers=where),
+            central=central,
+            zero_point=zero_point,
+            observer=gallery,
+        )
     write_table(table, output)
     summary, warnings = remarks(table)
     typer.echo(f"{summary} Wrote {output}")

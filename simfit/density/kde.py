@@ -49,7 +49,9 @@ class KernelDensity:
 
     def nearest(self, points: NDArray) -> NDArray:
         """Each point's node."""
-        return KDTree(self.nodes).query(points)[1]
+        if self.nodes.shape[1] < 6 or not len(points):  # beyond that a tree is slower than trying every node
+            return KDTree(self.nodes).query(points)[1]
+        return np.argmin(np.sum(self.nodes**2, axis=1) - 2 * points @ self.nodes.T, axis=1)
 
     def smooth(self, counts: NDArray) -> NDArray:
         """Masses that sum to 1, from counts whose last axis runs over the nodes."""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,49 +52,57 @@ def principal_axes(training: NDArray, columns: list[int], components: int) -> Re
     return lambda rows: pca.transform(scores(rows))
 
 
-class LearnedAxes:
-    """The log-odds of a label, followed by the best guess at each of several hidden quantities.
+def _trained(network: Any, inputs: NDArray, targets: NDArray, epochs: int) -> Any:
+    network.set_params(
+        max_iter=epochs, learning_rate_init=0.004, random_state=0, batch_size=min(256, len(inputs))
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopping early regularises
+        return network.fit(inputs, targets)
 
-    The hidden quantities are standardised, so an axis is as long as the rows say much about it.
+
+class GuessedAxes:
+    """A small neural network's best guess at each of several hidden quantities.
+
+    They are standardised, so an axis is as long as the rows say much about it.
 
     Parameters
     ----------
-    training, label, hidden
-        Shapes (n, columns), (n,) and (n, quantities).
+    training, hidden
+        Shapes (n, columns) and (n, quantities).
     epochs
-        Passes that each of the two small neural networks makes over the rows.
+        Passes that the network makes over the rows.
     """
 
-    def __init__(self, training: NDArray, label: NDArray, hidden: NDArray, *, epochs: int = 30) -> None:
+    def __init__(self, training: NDArray, hidden: NDArray, *, epochs: int = 30) -> None:
         self._scores = NormalScores(training)
-        inputs = self._inputs(training)
         hidden = hidden[:, hidden.std(axis=0) > 0]
         targets = np.clip((hidden - hidden.mean(axis=0)) / hidden.std(axis=0), -4, 4).astype(np.float32)
         self._hidden = targets.shape[1]
         targets = np.pad(
             targets, ((0, 0), (0, max(2 - self._hidden, 0)))
         )  # so that it is always multi-output
-        options = {
-            "max_iter": epochs,
-            "learning_rate_init": 0.004,
-            "random_state": 0,
-            "batch_size": min(256, len(inputs)),
-        }
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is the regularisation
-            self._classifier = MLPClassifier((48, 24), alpha=0.03, **options).fit(inputs, label)
-            self._regressor = MLPRegressor(hidden_layer_sizes=(64, 48), alpha=0.1, **options).fit(
-                inputs, targets
-            )
+        network = MLPRegressor(hidden_layer_sizes=(64, 48), alpha=0.1)
+        self._regressor = _trained(network, self._inputs(training), targets, epochs)
 
     def _inputs(self, rows: NDArray) -> NDArray:
         return self._scores(rows).astype(np.float32)
+
+    def __call__(self, rows: NDArray) -> NDArray:
+        return self._regressor.predict(self._inputs(rows))[:, : self._hidden]
+
+
+class LearnedAxes(GuessedAxes):
+    """The log-odds of a label, of shape (n,), followed by the guesses."""
+
+    def __init__(self, training: NDArray, label: NDArray, hidden: NDArray, *, epochs: int = 30) -> None:
+        super().__init__(training, hidden, epochs=epochs)
+        self._classifier = _trained(
+            MLPClassifier((48, 24), alpha=0.03), self._inputs(training), label, epochs
+        )
 
     def log_odds(self, rows: NDArray) -> NDArray:
         odds = special.logit(self._classifier.predict_proba(self._inputs(rows))[:, 1].astype(float))
         return np.clip(odds, -_ODDS_LIMIT, _ODDS_LIMIT)
 
     def __call__(self, rows: NDArray) -> NDArray:
-        return np.column_stack(
-            [self.log_odds(rows), self._regressor.predict(self._inputs(rows))[:, : self._hidden]]
-        )
+        return np.column_stack([self.log_odds(rows), super().__call__(rows)])

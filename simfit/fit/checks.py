@@ -1,28 +1,38 @@
-"""Does the fitted model fit? Surveys predicted from the posterior, against the observed one."""
+"""Does the fitted model fit? Every statistic's histogram, observed against predicted."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import NDArray
+from scipy import sparse
 
+from ..inference.posterior import effective_size
 from ..survey.targets import STATISTICS
 from .comparison import Comparison, quantile_edges
 
-CHECKED = (*STATISTICS, "rpetro_circ", "ellipticity", "companion_ratio", "neighbours")
+CHECKED = (
+    *STATISTICS,
+    *("rpetro_circ", "r50", "size", "ellipticity"),
+    *("sn_per_pixel", "peak_dip", "companion_ratio", "neighbours"),
+)
 LEVEL = 0.05
 
-_DRAWS, _SURVEYS_EACH = 100, 10
+_SURVEYS = 999
+_LARGEST_SURVEY = 2000  # larger ones scatter as this one does, scaled down
+_PRIOR_WIDTHS = 2.0  # by which a parameter is free to move
+_STEP = 0.05  # in prior widths
 _PLOTTED_BINS = 14
 
 
 @dataclass(frozen=True)
 class Check:
-    """The p-value over all statistics, each statistic's own, and the histograms to plot."""
+    """The p-value over all statistics, and each statistic's own."""
 
     p_value: float
     by_statistic: dict[str, float]
-    histograms: Table
 
     @property
     def adequate(self) -> bool:
@@ -31,94 +41,143 @@ class Check:
     @property
     def at_fault(self) -> list[str]:
         """The statistics that fail, worst first; none if the model is adequate."""
-        ranked = sorted(self.by_statistic, key=self.by_statistic.__getitem__)
-        return (
-            [] if self.adequate else [name for name in ranked if self.by_statistic[name] < 0.01] or ranked[:1]
-        )
+        failing = [name for name, p_value in self.by_statistic.items() if p_value < 0.01]
+        return [] if self.adequate else failing or list(self.by_statistic)[:1]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "p_value": self.p_value,
+            "adequate": self.adequate,
+            "at_fault": self.at_fault,
+            "p_values": self.by_statistic,
+        }
 
 
 class _Binning:
     """Each checked statistic in bins, the last of which holds NaN. All bins are numbered in one sequence."""
 
-    def __init__(self, edges: list[NDArray], comparison: Comparison) -> None:
-        self.starts = np.cumsum([0] + [len(inner) + 2 for inner in edges])
+    def __init__(self, edges: list[NDArray], targets: NDArray, mocks: NDArray) -> None:
+        self.starts, self._edges = np.cumsum([0] + [len(inner) + 2 for inner in edges]), edges
+        self._mocks, self._size = self._bins(mocks), min(len(targets), _LARGEST_SURVEY)
+        self._shrink = np.sqrt(self._size / len(targets))
+        self.observed = self._shares(self._bins(targets))
 
-        def bins(targets: NDArray) -> NDArray:
-            parts = zip(CHECKED, edges, self.starts, strict=False)
-            return np.column_stack(
-                [
-                    first
-                    + np.where(np.isnan(targets[name]), len(inner) + 1, np.searchsorted(inner, targets[name]))
-                    for name, inner, first in parts
-                ]
-            )
+    def _bins(self, targets: NDArray) -> NDArray:
+        bins = np.empty((len(targets), len(CHECKED)), np.uint16)
+        for i, (name, inner) in enumerate(zip(CHECKED, self._edges, strict=True)):
+            within = np.where(np.isnan(targets[name]), len(inner) + 1, np.searchsorted(inner, targets[name]))
+            bins[:, i] = self.starts[i] + within
+        return bins
 
-        self.mocks = bins(comparison.mocks.targets)
-        self.observed = np.bincount(bins(comparison.targets).ravel(), minlength=self.starts[-1])
-
-    def count(self, rows: NDArray) -> NDArray:
-        return np.bincount(self.mocks[rows].ravel(), minlength=self.starts[-1])
+    def _shares(self, bins: NDArray) -> NDArray:
+        return np.bincount(bins.ravel(), minlength=self.starts[-1]) / len(bins)
 
     def expect(self, weights: NDArray) -> NDArray:
-        return np.bincount(self.mocks.ravel(), np.repeat(weights, len(CHECKED)), self.starts[-1])
+        return np.sum([np.bincount(bins, weights, self.starts[-1]) for bins in self._mocks.T], axis=0)
 
-    def chi_square(self, counts: NDArray, shares: NDArray) -> NDArray:
-        """Pearson's chi-square for each statistic, with half a count's grace in bins that are nearly empty."""
-        expected = shares * counts.sum() / len(CHECKED)
-        return np.add.reduceat((counts - expected) ** 2 / (expected + 0.5), self.starts[:-1])
+    def scatter(self, weights: NDArray, mean: NDArray) -> NDArray:
+        """The weighted sum of the outer products of each mock's bins, about ``mean``."""
+        total = np.zeros((len(mean), len(mean)))
+        for rows in np.array_split(np.arange(len(weights)), 1 + len(weights) // 100_000):
+            bins = self._mocks[rows].ravel()
+            ones = sparse.csr_array(
+                (
+                    np.repeat(np.sqrt(weights[rows]), len(CHECKED)),
+                    bins,
+                    np.arange(0, bins.size + 1, len(CHECKED)),
+                ),
+                (len(rows), len(mean)),
+            )
+            total += (ones.T @ ones).toarray()
+        cross = np.outer(self.expect(weights), mean)
+        return total - cross - cross.T + weights.sum() * np.outer(mean, mean)
+
+    def deviations(self, weights: NDArray, count: int, rng: np.random.Generator) -> NDArray:
+        """How far the shares of ``count`` surveys drawn from the weighted mocks lie from their mean."""
+        cumulative = np.cumsum(weights)
+        rows = (
+            np.searchsorted(cumulative, np.sort(rng.random(self._size)) * cumulative[-1])
+            for _ in range(count)
+        )
+        return self._shrink * (
+            np.array([self._shares(self._mocks[one]) for one in rows]) - self.expect(weights)
+        )
 
 
-def check_fit(comparison: Comparison, draws: NDArray, rng: np.random.Generator) -> Check:
-    """The posterior-predictive test: how often does a survey drawn from the fit differ from it more than ours?
+def _columns(mocks: NDArray) -> Iterator[NDArray]:
+    for name in CHECKED:
+        values = mocks[name][:: 1 + len(mocks) // 100_000]
+        yield values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
 
-    The discrepancy is chi-square in quantile bins, summed over `CHECKED`. It covers the statistics
-    themselves, so it sees faults that the fitted axes hide.
+
+def check(
+    targets: NDArray, mocks: NDArray, weights: NDArray, changes: Iterable[NDArray], rng: np.random.Generator
+) -> Check:
+    """How often would a survey drawn from the weighted mocks differ from them more than ``targets`` do?
+
+    The difference is a chi-square over quantile bins of all of `CHECKED`, with the full covariance of the
+    survey and of the finite set of mocks. Fitting makes a sample look better than chance, so the
+    directions that the fit could move in, given as ``changes`` to the weights, do not count.
     """
-    n = len(comparison.targets)
-    values = [column[np.isfinite(column)] for column in (comparison.mocks.targets[name] for name in CHECKED)]
-    values = [column if column.size else np.zeros(1) for column in values]
-    tested = _Binning([quantile_edges(column, int(np.clip(n // 15, 3, 10))) for column in values], comparison)
-    plotted_edges = [_even_edges(column) for column in values]
-    plotted = _Binning([edges[1:-1] for edges in plotted_edges], comparison)
-    ours, theirs, histograms = [], [], []
-    for theta in rng.choice(draws, _DRAWS):
-        weights = comparison.weights(comparison.parameters.named(theta))
-        shares, cumulative = tested.expect(weights), np.cumsum(weights)
-        for _ in range(_SURVEYS_EACH):
-            rows = np.searchsorted(cumulative, np.sort(rng.random(n)) * cumulative[-1])
-            ours.append(tested.chi_square(tested.observed, shares) * comparison.effective_targets / n)
-            theirs.append(tested.chi_square(tested.count(rows), shares))
-            histograms.append(plotted.count(rows))
-    excess = np.array(theirs) - np.array(ours)
-    p_values = (1 + np.sum(np.column_stack([excess.sum(axis=1), excess]) >= 0, axis=0)) / (1 + len(excess))
-    by_statistic = dict(zip(CHECKED, p_values[1:].tolist(), strict=True))
-    return Check(float(p_values[0]), by_statistic, _histograms(plotted, plotted_edges, np.array(histograms)))
+    n, bins = len(targets), int(np.clip(len(targets) // 15, 3, 8))
+    binning = _Binning([quantile_edges(column, bins) for column in _columns(mocks)], targets, mocks)
+    expected = binning.expect(weights)
+    of_mocks = binning.scatter(weights**2, expected)
+    # Half a count's grace keeps a nearly empty bin from deciding the test.
+    noise = binning.scatter(weights, expected) / n + of_mocks + np.eye(len(expected)) * 0.5 / n**2
+    free = np.reshape([binning.expect(change) for change in changes], (-1, len(expected)))
+    theirs = binning.deviations(weights, _SURVEYS, rng)
+    theirs += rng.multivariate_normal(0 * expected, of_mocks, _SURVEYS, method="eigh", check_valid="ignore")
+    # A covariance taken from the mocks flatters surveys drawn from them (Hartlap et al. 2007).
+    flattery = max(1 - len(expected) / effective_size(weights), 0.5)
+    deviations = np.vstack([np.sqrt(flattery) * (binning.observed - expected), theirs])
+    together = np.sum(deviations * np.linalg.solve(noise + free.T @ free, deviations.T).T, axis=1)
+    each = np.add.reduceat(deviations**2 / np.diag(noise), binning.starts[:-1], axis=1)
+    p_values = np.mean(each >= each[0], axis=0)
+    worst_first = np.lexsort([-each[0], p_values])
+    return Check(
+        float(np.mean(together >= together[0])), {CHECKED[i]: float(p_values[i]) for i in worst_first}
+    )
+
+
+def check_fit(comparison: Comparison, rng: np.random.Generator) -> Check:
+    """`check` at the best fit. It does not depend on the sampler."""
+    parameters, mocks = comparison.parameters, comparison.mocks
+    priors, weights = parameters.priors, comparison.weights(comparison.centre)
+
+    def changes() -> Iterator[NDArray]:
+        for theta in priors.values(comparison.centre_scores + _STEP * np.eye(len(priors))):
+            yield (comparison.weights(parameters.named(theta)) - weights) * (_PRIOR_WIDTHS / _STEP)
+        # Magnitudes and redshifts are copied from the targets, which is as good as fitting them.
+        magnitudes = mocks.targets["magnitude"] - weights @ mocks.targets["magnitude"]
+        for values in (magnitudes, magnitudes**2, np.log1p(mocks.truth["redshift"])):
+            yield weights * (values - weights @ values)
+
+    return check(comparison.targets, mocks.targets, weights, changes(), rng)
 
 
 def _even_edges(values: NDArray) -> NDArray:
     low, high = np.quantile(values, [0.005, 0.985]).astype(float)
-    if np.array_equal(values, np.rint(values)):
+    if np.array_equal(values, np.rint(values)) and high - low < 3 * _PLOTTED_BINS:
         return np.arange(low - 0.5, high + 1.0)
     return np.linspace(low, high, _PLOTTED_BINS + 1)
 
 
-def _histograms(binning: _Binning, edges: list[NDArray], predicted: NDArray) -> Table:
+def histograms(
+    targets: NDArray, mocks: NDArray, weights: Iterable[NDArray], rng: np.random.Generator
+) -> Table:
+    """Each statistic's counts, observed and in surveys drawn with each set of ``weights``."""
+    edges = [_even_edges(column) for column in _columns(mocks)]
+    binning = _Binning([its_edges[1:-1] for its_edges in edges], targets, mocks)
+    predicted = np.vstack([binning.expect(one) + binning.deviations(one, 20, rng) for one in weights])
+    predicted, observed = np.maximum(len(targets) * predicted, 0), np.rint(len(targets) * binning.observed)
     tables = []
     for name, its_edges, first in zip(CHECKED, edges, binning.starts, strict=False):
         bins = slice(first, first + len(its_edges) - 1)
         low, high = np.quantile(predicted[:, bins], [0.025, 0.975], axis=0)
-        columns = {"low": its_edges[:-1], "high": its_edges[1:], "observed": binning.observed[bins]}
-        tables.append(
-            Table(
-                {
-                    "statistic": [name] * len(low),
-                    **columns,
-                    "predicted": predicted[:, bins].mean(axis=0),
-                    "lo95": low,
-                    "hi95": high,
-                }
-            )
-        )
+        columns = {"low": its_edges[:-1], "high": its_edges[1:], "observed": observed[bins].astype(int)}
+        bands = {"predicted": predicted[:, bins].mean(axis=0), "lo95": low, "hi95": high}
+        tables.append(Table({"statistic": [name] * len(low), **columns, **bands}))
     table = vstack(tables)
     table.meta["note"] = "The first and last bin of each statistic include the values beyond them."
     return table

@@ -1,20 +1,25 @@
 """The observed sample against the reweighted bank: densities by redshift slice, and their divergence."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
+from scipy import special
+
+from simulators.parameters import MERGER_LAW
 
 from ..density.divergences import DIVERGENCES, Divergence
 from ..density.kde import KernelDensity
 from ..density.reduction import Reduction
 from ..inference.bank import Bank
+from ..inference.mcmc import find_mode
 from ..inference.posterior import effective_size
-from ..survey.targets import FEATURES, USED
+from ..survey.targets import FEATURES
 from .mocks import Batch
 from .setup import Parameters
 
@@ -33,29 +38,50 @@ def quantile_edges(values: NDArray, bins: int) -> NDArray:
     return edges[edges < values.max()]
 
 
+def by_blocks(function: Callable[[NDArray], NDArray], targets: NDArray) -> NDArray:
+    """``function`` of the targets' `features`, a block at a time so that a large bank needs little memory."""
+    return np.concatenate(
+        [function(features(block)) for block in np.array_split(targets, 1 + len(targets) // 20_000)]
+    )
+
+
 class MockSet:
     """The mocks of some batches that pass the selection, with the bank that reweights them."""
 
     def __init__(self, batches: Sequence[Batch], records: Sequence[NDArray]) -> None:
-        self.batches = batches
-        everything = np.concatenate(records)
-        used = everything["target"]["outcome"] == USED
-        self.records = everything[used]
-        self.batch_of = np.repeat(np.arange(len(batches)), [len(part) for part in records])[used]
-        self.targets, self.truth = self.records["target"], self.records["truth"]
+        self.batches, self._ends = batches, np.cumsum([len(part) for part in records])
+        self.records = records[0] if len(records) == 1 else np.concatenate(records)
+        self.selected_share = len(self.records) / sum(batch.size for batch in batches)
         choices = [choice.probability for choice in batches[0].simulator.population.choices.values()]
         self.bank = Bank(choices, self.records["choices"], [(batch.theta, batch.size) for batch in batches])
+        self._unmatched, self._magnitude_edges, self._factors = self.bank, np.empty(0), np.ones(1)
 
-    def match_magnitudes(self, observed: NDArray, theta: dict[str, float]) -> None:
-        """Reweight so that, at ``theta``, the measured magnitudes are distributed as the observed ones."""
-        edges = quantile_edges(observed, min(_MAGNITUDE_BINS, 1 + len(observed) // 30))
-        bins = np.searchsorted(edges, self.targets["magnitude"])
-        wanted = np.bincount(np.searchsorted(edges, observed)) / len(observed)
-        present = np.bincount(bins, self.bank.weights(theta), len(wanted))
-        self.bank.base *= (wanted * present.sum() / np.maximum(present, 1e-300))[bins]
+    @property
+    def targets(self) -> NDArray:
+        return self.records["target"]
+
+    @property
+    def truth(self) -> NDArray:
+        return self.records["truth"]
+
+    def matched(self, magnitudes: NDArray) -> Self:
+        """A copy weighted so that, at the last proposal, its measured magnitudes are distributed as these."""
+        edges = quantile_edges(magnitudes, min(_MAGNITUDE_BINS, 1 + len(magnitudes) // 30))
+        wanted = np.bincount(np.searchsorted(edges, magnitudes)) / len(magnitudes)
+        weights = self._unmatched.weights(self.batches[-1].theta)
+        present = np.bincount(np.searchsorted(edges, self.targets["magnitude"]), weights, len(wanted))
+        other = copy(self)
+        other._magnitude_edges, other._factors = edges, wanted * present.sum() / np.maximum(present, 1e-300)
+        other.bank = copy(self._unmatched)
+        other.bank.base = other.bank.base * other.magnitude_weights(self.targets["magnitude"])
+        return other
+
+    def magnitude_weights(self, magnitudes: NDArray) -> NDArray:
+        return self._factors[np.searchsorted(self._magnitude_edges, magnitudes)]
 
     def image(self, row: int) -> NDArray:
-        return next(self.batches[self.batch_of[row]].mocks([self.records["index"][row]])).image
+        batch = self.batches[int(np.searchsorted(self._ends, row, side="right"))]
+        return next(batch.mocks([self.records["index"][row]])).image
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +99,14 @@ class Space:
     def slices(self, redshifts: NDArray) -> NDArray:
         return np.searchsorted(self.redshift_edges, redshifts)
 
+    def nodes(self, targets: NDArray) -> NDArray:
+        if not len(targets):
+            return np.empty(0, int)
+        return by_blocks(lambda rows: self.kde.nearest(self.reduce(rows)), targets)
+
     def cells(self, targets: NDArray, redshifts: NDArray) -> NDArray:
         """Each target's flat index into `shape`."""
-        return self.slices(redshifts) * self.shape[1] + self.kde.nearest(self.reduce(features(targets)))
+        return self.slices(redshifts) * self.shape[1] + self.nodes(targets)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,6 +119,7 @@ class Comparison:
 
     space: Space
     mocks: MockSet
+    mock_nodes: NDArray
     targets: NDArray
     redshifts: NDArray
     parameters: Parameters
@@ -115,9 +147,7 @@ class Comparison:
     def slice_counter(self, bins: NDArray, size: int) -> Callable[[NDArray], NDArray]:
         """A function from free parameters to each slice's shares in the mocks' bins, shape (k, slices, size)."""
         slices = self.space.shape[0]
-        count = self.mocks.bank.counter(
-            self.space.slices(self.mocks.truth["redshift"]) * size + bins, slices * size
-        )
+        count = self.mocks.bank.counter(self._mock_slices * size + bins, slices * size)
 
         def shares(theta: NDArray) -> NDArray:
             weights = count(self.parameters.named(theta)).reshape(-1, slices, size) + 1e-30
@@ -127,11 +157,11 @@ class Comparison:
 
     @cached_property
     def _node_shares(self) -> Callable[[NDArray], NDArray]:
-        nodes = self.space.kde.nearest(self.space.reduce(features(self.mocks.targets)))
-        return self.slice_counter(nodes, self.space.shape[1])
+        return self.slice_counter(self.mock_nodes, self.space.shape[1])
 
     def _masses(self, counts: NDArray) -> NDArray:
-        return (1 - _FLOOR) * self.space.kde.smooth(counts) + _FLOOR / self.space.shape[1]
+        floor = min(_FLOOR, 3 / len(self.targets))  # more would bias a large survey
+        return (1 - floor) * self.space.kde.smooth(counts) + floor / self.space.shape[1]
 
     def expected(self, theta: NDArray) -> NDArray:
         """The model's masses, shape (k, slices, nodes)."""
@@ -145,6 +175,22 @@ class Comparison:
             @ self.slice_shares
         )
 
+    def residuals(self, theta: NDArray) -> NDArray:
+        """A row for each of ``theta``'s, whose squares sum to -2 `log_likelihood`."""
+        p, q = self.observed, self.expected(theta)
+        deviance = 2 * self.effective_targets * self.slice_shares[:, None] * special.kl_div(p, q)
+        return (np.sign(p - q) * np.sqrt(np.maximum(deviance, 0))).reshape(len(theta), -1)
+
+    @property
+    def centre_scores(self) -> NDArray:
+        return self.parameters.priors.scores(self.parameters.free(self.centre)[None])[0]
+
+    def at_best_fit(self) -> Self:
+        """A copy whose ``centre`` is the posterior's mode."""
+        priors = self.parameters.priors
+        theta = priors.values(find_mode(self.residuals, priors)[None])[0]
+        return replace(self, centre=self.parameters.named(theta))
+
     def simulate(self, theta: NDArray, rng: np.random.Generator) -> NDArray:
         sizes = np.maximum(np.rint(self.effective_targets * self.slice_shares).astype(int), 1)
         return self.space.kde.smooth(rng.multinomial(sizes, self._node_shares(theta)))
@@ -156,18 +202,17 @@ class Comparison:
         return self.divergence((self.observed + prior) / scale, (data + prior) / scale) @ self.slice_shares
 
     def regressors(self, theta: NDArray) -> NDArray:
-        """Swaps f0 for f at the median redshift, which straightens the curve between f0 and m."""
-        names, out = self.parameters.priors.names, theta.copy()
-        if "f0" in names:
+        """Swaps the law's parameters for the mean f(z) in as many ranges of redshift, which the data follow."""
+        columns, out = np.isin(self.parameters.priors.names, MERGER_LAW), theta.copy()
+        if count := columns.sum():
             population = self.mocks.batches[0].simulator.population
-            out[:, names.index("f0")] = population.merger_fraction(
-                self.parameters.named(theta), self._median_redshift
-            )
+            fractions = population.merger_fraction(self.parameters.named(theta), self._redshift_quantiles)
+            out[:, columns] = fractions.reshape(count, -1, len(theta)).mean(axis=1).T
         return out
 
     @cached_property
-    def _median_redshift(self) -> float:
-        return float(np.median(self.redshifts))
+    def _redshift_quantiles(self) -> NDArray:
+        return np.quantile(self.redshifts, (np.arange(12) + 0.5) / 12)[:, None]
 
     def summariser(self, theta: NDArray) -> Callable[[NDArray], NDArray]:
         """The gradient in the parameters, at ``theta``, of a data set's divergence from the model."""
@@ -178,14 +223,20 @@ class Comparison:
         model = self.expected(theta[None])
         return lambda data: self.divergence.slope(data, model).reshape(len(data), -1) @ jacobian.T
 
+    @cached_property
+    def _merger_shares(self) -> Callable[[NDArray], NDArray]:
+        return self.slice_counter(self.mocks.truth["merger"].astype(int), 2)
+
     def merger_fraction(self, theta: NDArray) -> NDArray:
         """The expected share of mergers among targets selected as the observed ones were."""
-        return (
-            self.slice_counter(self.mocks.truth["merger"].astype(int), 2)(theta)[..., 1] @ self.slice_shares
-        )
+        return self._merger_shares(theta)[..., 1] @ self.slice_shares
+
+    @cached_property
+    def _mock_slices(self) -> NDArray:
+        return self.space.slices(self.mocks.truth["redshift"])
 
     def weights(self, theta: dict[str, Any]) -> NDArray:
         """Each mock's weight, summing in each slice to the observed share."""
-        weights, slices = self.mocks.bank.weights(theta), self.space.slices(self.mocks.truth["redshift"])
+        weights, slices = self.mocks.bank.weights(theta), self._mock_slices
         totals = np.bincount(slices, weights, len(self.slice_shares))
         return weights * (self.slice_shares / np.maximum(totals, 1e-300))[slices]

@@ -6,6 +6,7 @@ better, and the bank is drawn there in turn. The user's priors play no part, so 
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,10 @@ from numpy.typing import NDArray
 from simulators.parameters import PARAMETERS
 
 from .. import experiment as schema
+from ..density.divergences import DIVERGENCES
 from ..density.kde import KernelDensity
 from ..density.reduction import LearnedAxes, Reduction, named_axes, principal_axes
 from ..errors import InputError
-from ..inference.mcmc import find_mode
 from ..parallel import Workers
 from ..survey.targets import FEATURES
 from .comparison import Comparison, MockSet, Space, features, quantile_edges
@@ -80,6 +81,10 @@ class Design:
         implied = {**self.setup.implied, **({"neighbour_density": 0.0} if self.survey.sky else {})}
         return implied if np.ptp(self.survey.used_redshifts) > 0 else {**implied, "size_evolution": 0.0}
 
+    @cached_property
+    def parameters(self) -> Parameters:
+        return Parameters.from_priors(self.experiment.parameters, self.implied, self.experiment.model.law)
+
     @property
     def bank_size(self) -> int:
         usual = min(max(PER_TARGET * self.survey.used.sum(), SMALLEST_BANK), schema.MAX_BANK)
@@ -97,12 +102,11 @@ class Design:
 
     def render(self, batches: list[Batch], description: str) -> MockSet:
         mocks = MockSet(batches, measure_batches(batches, self.workers, description))
-        if (share := len(mocks.records) / sum(batch.size for batch in batches)) < 0.1:
+        if (share := mocks.selected_share) < 0.1:
             raise InputError(
                 f"only {share:.1%} of mocks like these galaxies are detected and selected; check the instrument"
             )
-        mocks.match_magnitudes(self.survey.targets["magnitude"][self.survey.used], batches[-1].theta)
-        return mocks
+        return mocks.matched(self.survey.targets["magnitude"][self.survey.used])
 
     def compare(
         self, space: Space, mocks: MockSet, parameters: Parameters, centre: dict[str, float]
@@ -111,10 +115,12 @@ class Design:
         return Comparison(
             space=space,
             mocks=mocks,
+            mock_nodes=space.nodes(mocks.targets),
             targets=targets,
             redshifts=self.survey.used_redshifts,
             parameters=parameters,
             centre=centre,
+            divergence=DIVERGENCES[self.experiment.comparison.divergence],
         )
 
     def prepare(self) -> tuple[Space, LearnedAxes, MockSet]:
@@ -135,17 +141,15 @@ class Design:
         axes = self._learn(training, epochs=30)
         theta = self._locate(training, axes)
         bank = self.render([self.batch(self._near(theta, 0.2), Stream.BANK, self.bank_size)], "Mock bank")
-        edges = self._slices(self.experiment.comparison.redshift_slices)
-        if bins := self.experiment.model.redshift_bins:
-            redshifts = self.survey.used_redshifts
-            edges = np.array(
-                [
-                    edge
-                    for edge, last in zip(bins[1:-1], (-1, *bins[1:]), strict=False)
-                    if np.any((redshifts > last) & (redshifts <= edge)) and edge < redshifts.max()
-                ]
-            )
-        return self._space(self._reduction(training, axes), training, len(bank.records), edges), axes, bank
+        reduce = self.plain_axes(features(training.targets)) or axes
+        return self._space(reduce, training, len(bank.records), self.redshift_edges()), axes, bank
+
+    def redshift_edges(self) -> NDArray:
+        """Between the slices that the fit compares in: the model's bins that hold targets, or else quantiles."""
+        if not (bins := self.experiment.model.redshift_bins):
+            return self._slices(self.experiment.comparison.redshift_slices)
+        filled = np.unique(np.searchsorted(bins[1:-1], self.survey.used_redshifts))
+        return np.array(bins)[filled[:-1] + 1]
 
     def grow(self, mocks: MockSet, theta: dict[str, float]) -> MockSet:
         """The bank with half its first size again, drawn near ``theta``."""
@@ -166,16 +170,13 @@ class Design:
         hidden = np.reshape(scores, (len(names), len(mocks.records))).T
         return LearnedAxes(features(mocks.targets), mocks.truth["merger"], hidden, epochs=epochs)
 
-    def _reduction(self, training: MockSet, learned: LearnedAxes) -> Reduction:
-        given, rows = self.experiment.comparison, features(training.targets)
+    def plain_axes(self, rows: NDArray) -> Reduction | None:
+        """The experiment's principal components or named statistics; None if its space is learned."""
+        given = self.experiment.comparison
         columns = [FEATURES.index(name) for name in given.statistics]
-        if given.space == "learned":
-            return learned
-        return (
-            principal_axes(rows, columns, given.components)
-            if given.space == "pca"
-            else named_axes(rows, columns)
-        )
+        if given.space == "pca":
+            return principal_axes(rows, columns, given.components)
+        return named_axes(rows, columns) if given.space == "statistics" else None
 
     def _slices(self, most: int) -> NDArray:
         redshifts = self.survey.used_redshifts
@@ -191,7 +192,4 @@ class Design:
         space = self._space(axes, mocks, 2 * len(mocks.records), self._slices(2))
         evolves = space.shape[0] > 1 and self.survey.used.sum() >= _EVOLUTION_SEEN
         parameters = Parameters.from_priors({}, self.implied if evolves else {**self.implied, "m": 0.0})
-        comparison = self.compare(space, mocks, parameters, mocks.batches[-1].theta)
-        return parameters.named(
-            parameters.priors.values(find_mode(comparison.log_likelihood, parameters.priors)[None])[0]
-        )
+        return self.compare(space, mocks, parameters, mocks.batches[-1].theta).at_best_fit().centre

@@ -1,28 +1,30 @@
 """Fitting one survey: build the bank, sample the posterior, and check the result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 from sklearn.linear_model import LogisticRegression
 
-from ..density.divergences import DIVERGENCES
 from ..density.reduction import LearnedAxes
 from ..experiment import Experiment
-from ..inference.mcmc import find_mode, sample_likelihood
+from ..inference.mcmc import sample_likelihood
 from ..inference.posterior import Posterior, effective_size
 from ..inference.smc import abc_smc
+from ..parallel import Workers
 from ..progress import progress
 from .checks import Check, check_fit
-from .comparison import Comparison, features
+from .comparison import Comparison, by_blocks
 from .design import Design
+from .direct import DirectProblem
 from .mocks import Stream
-from .setup import Parameters
 
 ENOUGH_MOCKS = 8
 """Effective mocks per target below which the bank grows."""
+MOST_SHOWN = 200_000
+"""Mocks beyond which figures and merger probabilities take only a share of the bank."""
 _MOST_GROWTH = 3
 
 
@@ -45,12 +47,15 @@ class Fit:
 
         def evidence(targets: NDArray, redshifts: NDArray) -> NDArray:
             prior = self.design.setup.population.merger_fraction(self.median, redshifts)
-            odds = self.axes.log_odds(features(targets))
+            odds = by_blocks(self.axes.log_odds, targets)
             return np.column_stack([odds, np.abs(odds), special.logit(np.maximum(prior, 1e-6))])
 
-        weights = comparison.weights(self.median) * len(mocks.records)
+        few = np.s_[:: 1 + len(mocks.records) // MOST_SHOWN]
+        weights = comparison.weights(self.median)[few]
         model = LogisticRegression().fit(
-            evidence(mocks.targets, mocks.truth["redshift"]), mocks.truth["merger"], weights
+            evidence(mocks.targets[few], mocks.truth["redshift"][few]),
+            mocks.truth["merger"][few],
+            weights / weights.mean(),
         )
         return model.predict_proba(evidence(comparison.targets, comparison.redshifts))[:, 1]
 
@@ -60,36 +65,36 @@ def sample(
     experiment: Experiment,
     rng: np.random.Generator,
     advance: Callable[[int], None] = lambda steps: None,
+    workers: Workers = None,
+    *,
+    quick: bool = False,
 ) -> Posterior:
-    """The posterior by the experiment's sampler."""
+    """The posterior by the experiment's sampler. Only direct mode has a use for ``workers``."""
     priors, given = comparison.parameters.priors, experiment.fit
     if given.sampler == "emcee":
-        return sample_likelihood(comparison.log_likelihood, priors, rng, advance=advance)
-    return abc_smc(comparison, priors, given.simulations, rng, adjust=given.adjust, advance=advance)
+        return sample_likelihood(
+            comparison.log_likelihood, priors, rng, start=comparison.centre_scores, advance=advance
+        )
+    problem = DirectProblem(comparison, workers) if given.direct else comparison
+    return abc_smc(problem, priors, given.budget, rng, adjust=given.adjust, quick=quick, advance=advance)
 
 
 def fit_survey(design: Design) -> Fit:
-    experiment = design.experiment
-    parameters = Parameters.from_priors(experiment.parameters, design.implied, experiment.model.law)
+    experiment, parameters = design.experiment, design.parameters
     space, axes, mocks = design.prepare()
     centre = mocks.batches[0].theta
     for growth in range(_MOST_GROWTH + 1):
-        rough = design.compare(space, mocks, parameters, centre)
-        centre = parameters.named(
-            parameters.priors.values(find_mode(rough.log_likelihood, parameters.priors)[None])[0]
-        )
-        enough = effective_size(mocks.bank.weights(centre)) >= ENOUGH_MOCKS * len(rough.targets)
+        comparison = design.compare(space, mocks, parameters, centre).at_best_fit()
+        centre = comparison.centre
+        enough = effective_size(mocks.bank.weights(centre)) >= ENOUGH_MOCKS * len(comparison.targets)
         if enough or experiment.fit.bank_size or growth == _MOST_GROWTH:
             break
         mocks = design.grow(mocks, centre)
-    comparison = replace(
-        design.compare(space, mocks, parameters, centre),
-        divergence=DIVERGENCES[experiment.comparison.divergence],
-    )
-    rng = np.random.default_rng([experiment.seed, int(Stream.SAMPLER)])
     smc = experiment.fit.sampler == "smc"
-    with progress("ABC-SMC" if smc else "emcee", experiment.fit.simulations if smc else None) as advance:
-        posterior = sample(comparison, experiment, rng, advance)
+    with progress("ABC-SMC" if smc else "emcee", experiment.fit.budget if smc else None) as advance:
+        posterior = sample(
+            comparison, experiment, Stream.SAMPLER.rng(experiment.seed), advance, design.workers
+        )
     sizes = [effective_size(mocks.bank.weights(parameters.named(theta))) for theta in posterior.sample(20)]
     return Fit(
         design=design,
@@ -99,7 +104,5 @@ def fit_survey(design: Design) -> Fit:
         merger_fraction=comparison.merger_fraction(posterior.draws),
         median=parameters.named(np.median(posterior.draws, axis=0)),
         effective_mocks=float(np.median(sizes)),
-        check=check_fit(
-            comparison, posterior.draws, np.random.default_rng([experiment.seed, int(Stream.CHECKS)])
-        ),
+        check=check_fit(comparison, Stream.CHECKS.rng(experiment.seed)),
     )

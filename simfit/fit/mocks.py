@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,9 @@ from simulators.choosing import Chooser
 from simulators.mocks import Mock, Simulator, Truth
 
 from ..cache import fingerprint, load_array, store_array
-from ..parallel import Workers, ordered_map
+from ..parallel import Workers, completed
 from ..progress import progress
-from ..survey.targets import TARGET, TargetRule
+from ..survey.targets import FAILED, TARGET, USED, TargetRule
 
 CHUNK = 250
 TRUTH = np.dtype(
@@ -23,14 +24,20 @@ TRUTH = np.dtype(
 
 
 class Stream(IntEnum):
-    """Each use of mocks has random numbers of its own. Later rounds of a bank count up from BANK."""
+    """Each use of mocks has random numbers of its own. Uses with many batches count up from their entry."""
 
     SURVEY = 0
     SAMPLER = 1
     CHECKS = 2
+    MODELS = 3
     PILOT = 10
     TRAINING = 30
     BANK = 50
+    CALIBRATION = 1000
+    DIRECT = 2**32
+
+    def rng(self, seed: int) -> np.random.Generator:
+        return np.random.default_rng([seed, int(self)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,16 +76,12 @@ class Batch:
             ],
         )
         for row, (index, mock) in enumerate(zip(indices, self.mocks(indices), strict=True)):
-            records[row] = (
-                index,
-                self.rule.measure(
-                    mock.image,
-                    self.simulator.reach(mock.truth.redshift) / self.simulator.instrument.pixel_scale,
-                )[0],
-                tuple(mock.truth),
-                mock.choices,
-                mock.image.shape,
-            )
+            target = np.zeros(1, TARGET)
+            target["outcome"] = FAILED
+            if mock.image.size:
+                reach = self.simulator.reach(mock.truth.redshift) / self.simulator.instrument.pixel_scale
+                target = self.rule.measure(mock.image, reach)
+            records[row] = index, target[0], tuple(mock.truth), mock.choices, mock.image.shape
         return records
 
 
@@ -86,22 +89,31 @@ def _measure_chunk(task: tuple[Batch, range]) -> NDArray:
     return task[0].measure(task[1])
 
 
-def measure_batches(batches: Sequence[Batch], workers: Workers, description: str) -> list[NDArray]:
-    """Each batch's records. Chunks are cached as they finish, so a run that is stopped resumes."""
+def measure_batches(
+    batches: Sequence[Batch], workers: Workers, description: str | None, *, everything: bool = False
+) -> list[NDArray]:
+    """Each batch's records: those that pass the selection, or ``everything``.
+
+    Chunks are cached as they finish, so a run that is stopped resumes.
+    """
+
+    def wanted(chunk: NDArray) -> NDArray:
+        return chunk if everything else chunk[chunk["target"]["outcome"] == USED]
+
     tasks = [
-        (batch, range(i, min(i + CHUNK, batch.size)))
+        {
+            f"{batch.key}/{start}-{stop}": (batch, range(start, stop))
+            for start, stop in pairwise([*range(0, batch.size, CHUNK), batch.size])
+        }
         for batch in batches
-        for i in range(0, batch.size, CHUNK)
     ]
-    names = [f"{batch.key}/{indices.start}-{indices.stop}" for batch, indices in tasks]
-    chunks = {name: chunk for name in names if (chunk := load_array(name)) is not None}
-    if to_do := {name: task for name, task in zip(names, tasks, strict=True) if name not in chunks}:
+    chunks = {name: wanted(chunk) for its in tasks for name in its if (chunk := load_array(name)) is not None}
+    if to_do := {name: task for its in tasks for name, task in its.items() if name not in chunks}:
+        names = list(to_do)
         with progress(description, sum(len(indices) for _, indices in to_do.values())) as advance:
             batches[0].measure(range(1))  # compiles the kernels once, for every worker to load
-            for name, chunk in zip(to_do, ordered_map(_measure_chunk, to_do.values(), workers), strict=True):
-                store_array(name, chunk)
-                chunks[name] = chunk
+            for index, chunk in completed(_measure_chunk, to_do.values(), workers):
+                store_array(names[index], chunk)
+                chunks[names[index]] = wanted(chunk)
                 advance(len(chunk))
-    return [
-        np.concatenate([chunks[name] for name in names if name.startswith(batch.key)]) for batch in batches
-    ]
+    return [np.concatenate([chunks[name] for name in its]) for its in tasks]

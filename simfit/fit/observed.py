@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,10 +17,11 @@ from ..experiment import MAX_STAMP, MAX_TARGETS, Experiment
 from ..parallel import Workers, ordered_map
 from ..progress import progress
 from ..survey import targets
-from ..survey.catalogues import read_catalogue
+from ..survey.catalogues import Catalogue, read_catalogue
 from ..survey.inputs import NOISE_MAPS, Inputs
 from ..survey.stamps import Stamps, mark_repeats, open_stamps
 from .insertion import real_sky
+from .measured import read_targets
 from .mocks import CHUNK, Batch, Stream, measure_batches
 from .setup import ALL_PARAMETERS, NUISANCE, Setup
 
@@ -38,7 +39,7 @@ class Survey:
     redshifts
         NaN where unknown.
     image
-        Gives a row's stamp.
+        Gives a row's stamp; None for a measured catalogue.
     truth, theta
         For a mock survey, each target's `TRUTH` record and the true parameters.
     sky
@@ -49,7 +50,7 @@ class Survey:
     targets: NDArray
     redshifts: NDArray
     shapes: NDArray
-    image: Callable[[int], NDArray]
+    image: Callable[[int], NDArray] | None
     truth: NDArray | None = None
     theta: dict[str, float] | None = None
     sky: RealSky | None = None
@@ -89,9 +90,13 @@ class Survey:
 
 def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
     """Measure and select the experiment's targets."""
-    if experiment.observed.mock and experiment.model.sky == "inserted":
+    if not experiment.observed.images and experiment.model.sky == "inserted":
         raise InputError("model.sky: 'inserted' needs observed mosaics")
-    survey = (_mock_survey if experiment.observed.mock else _real_survey)(experiment, setup, workers)
+    if experiment.observed.mock:
+        batch = field_batch(experiment, setup)
+        survey = mock_survey(batch, selected_mocks([batch], workers)[0])
+    else:
+        survey = _real_survey(experiment, setup, workers)
     if survey.used.sum() < _FEWEST:
         fates = ", ".join(f"{n} {outcome}" for outcome, n in survey.outcomes().items())
         magnitudes = survey.targets["magnitude"][survey.targets["outcome"] == targets.OUT_OF_RANGE]
@@ -109,7 +114,8 @@ def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
 def true_parameters(experiment: Experiment) -> dict[str, float]:
     """The parameters that an experiment's mocks are drawn at: as given, else as fixed, else as usual."""
     fixed = {name: prior.fixed for name, prior in experiment.parameters.items() if prior.fixed is not None}
-    usual = {name: ALL_PARAMETERS[name].default for name in (*experiment.model.law, *NUISANCE)}
+    names = () if experiment.model.simulator else (*experiment.model.law, *NUISANCE)
+    usual = {name: ALL_PARAMETERS[name].default for name in names}
     return {**usual, **fixed, **(experiment.observed.mock.truth if experiment.observed.mock else {})}
 
 
@@ -137,24 +143,47 @@ def field_batch(experiment: Experiment, setup: Setup) -> Batch:
     )
 
 
-def selected_mocks(batch: Batch, workers: Workers) -> NDArray:
-    """Records of the first ``batch.size`` mocks that pass the selection."""
-    wanted, share = batch.size, 0.8
+def survey_batch(experiment: Experiment, setup: Setup, observed: Survey) -> Batch:
+    """Mocks of a survey like the experiment's: its own mock survey, or one under the observed conditions."""
+    if experiment.observed.mock:
+        return field_batch(experiment, setup)
+    return Batch(
+        simulator=setup.simulator(observed.sample(), observed.sky),
+        rule=setup.rule,
+        theta=true_parameters(experiment),
+        seed=experiment.seed,
+        stream=Stream.SURVEY,
+        size=int(observed.used.sum()),
+    )
+
+
+def selected_mocks(
+    batches: Sequence[Batch], workers: Workers, description: str = "Mock survey"
+) -> list[NDArray]:
+    """For each batch, the records of its first ``size`` mocks that pass the selection."""
+    shares = np.full(len(batches), 0.95)
     while True:
-        batch = replace(batch, size=CHUNK * math.ceil(1.05 * wanted / share / CHUNK))
-        records = measure_batches([batch], workers, "Mock survey")[0]
-        records = records[records["target"]["outcome"] == targets.USED]
-        if len(records) >= wanted:
-            return records[:wanted]
-        if (share := len(records) / batch.size) < 0.03:
+        sizes = [
+            CHUNK * math.ceil(1.02 * batch.size / share / CHUNK)
+            for batch, share in zip(batches, shares, strict=True)
+        ]
+        parts = measure_batches(
+            [replace(batch, size=size) for batch, size in zip(batches, sizes, strict=True)],
+            workers,
+            description,
+        )
+        found = np.array([len(part) for part in parts])
+        if not (short := found < [batch.size for batch in batches]).any():
+            return [part[: batch.size] for part, batch in zip(parts, batches, strict=True)]
+        shares[short] = (found / sizes)[short]
+        if shares.min() < 0.03:
             raise InputError(
-                f"only {share:.1%} of mocks are detected and selected; check selection.magnitude against the depth"
+                f"only {shares.min():.1%} of mocks are detected and selected; check selection.magnitude "
+                "against the depth"
             )
 
 
-def _mock_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
-    batch = field_batch(experiment, setup)
-    records = selected_mocks(batch, workers)
+def mock_survey(batch: Batch, records: NDArray) -> Survey:
     return Survey(
         ids=[str(i) for i in range(len(records))],
         targets=records["target"],
@@ -168,11 +197,8 @@ def _mock_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
 
 def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
     given = experiment.observed
-    assert given.images is not None  # the schema allows no other case
-    maps = {kind: getattr(given, kind) for kind in ("mask", *NOISE_MAPS) if getattr(given, kind)}
     catalogue = read_catalogue(given.catalog) if given.catalog else None
-    threads = workers if isinstance(workers, int) else None
-    inputs = Inputs.find([given.images], catalogue, given.hdu, maps)
+    measured = read_targets(catalogue, setup) if catalogue and not given.images else None
     listed = catalogue.redshifts() if catalogue else None
     known = listed is not None and np.isfinite(listed).any()
     if experiment.needs_redshifts and not known:
@@ -181,6 +207,29 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
             "add one, or fix 'm: 0' in parameters and give separations in arcsec"
         )
     typical = float(np.nanmedian(listed)) if known else counts.PIVOT_REDSHIFT  # type: ignore[arg-type]
+    if catalogue and measured:
+        redshifts = np.full(len(catalogue.ids), np.nan) if listed is None else listed
+        survey = Survey(
+            ids=catalogue.ids, targets=measured[0], redshifts=redshifts, shapes=measured[1], image=None
+        )
+    else:
+        survey = _measure_stamps(
+            experiment, setup, catalogue, typical, workers if isinstance(workers, int) else None
+        )
+    setup.check_stamp(int(np.median(survey.shapes.min(axis=1))), typical)
+    if experiment.needs_redshifts:
+        survey.targets["outcome"][np.isnan(survey.redshifts) & survey.used] = targets.NO_REDSHIFT
+    return survey
+
+
+def _measure_stamps(
+    experiment: Experiment, setup: Setup, catalogue: Catalogue | None, typical: float, threads: int | None
+) -> Survey:
+    """``typical`` stands in for a redshift that is unknown."""
+    given, listed = experiment.observed, catalogue.redshifts() if catalogue else None
+    assert given.images is not None  # the schema allows no other case
+    maps = {kind: getattr(given, kind) for kind in ("mask", *NOISE_MAPS) if getattr(given, kind)}
+    inputs = Inputs.find([given.images], catalogue, given.hdu, maps)
     # Asking for a stamp size says that the images are mosaics, however small.
     stamps = open_stamps(
         inputs,
@@ -212,16 +261,15 @@ def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surv
     )
     if stamps.origins is not None:
         mark_repeats(records, stamps.origins, shapes)
-    setup.check_stamp(int(np.median(shapes.min(axis=1))), typical)
-    if experiment.needs_redshifts:
-        records["outcome"][np.isnan(redshifts) & (records["outcome"] == targets.USED)] = targets.NO_REDSHIFT
     return Survey(
         ids=stamps.ids,
         targets=records,
         redshifts=redshifts,
         shapes=shapes,
         image=lambda row: stamps.read(row).image,
-        sky=real_sky(experiment.model, stamps, records, setup.instrument.pixel_scale, experiment.seed),
+        sky=None
+        if setup.function
+        else real_sky(experiment.model, stamps, records, setup.instrument.pixel_scale, experiment.seed),
     )
 
 

@@ -1,5 +1,7 @@
 """What a fit leaves behind: its summary, its tables and its posterior file."""
 
+import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,19 @@ from numpy.typing import NDArray
 from .. import __version__
 from ..density.kde import KernelDensity
 from ..files import replacing
-from ..inference.posterior import interval
-from ..measurement import flag_columns
-from ..morphology.columns import COLUMNS
+from ..inference.posterior import Posterior, interval
+from ..progress import progress
 from ..report.style import label
 from ..results import FORMAT
-from ..survey.targets import DESCRIPTIONS, FEATURES, OUTCOMES
-from .comparison import features
-from .fitting import ENOUGH_MOCKS, Fit
+from .alternatives import compare_laws, systematic_error
+from .checks import Check, histograms
+from .comparison import by_blocks
+from .design import Design
+from .fitting import ENOUGH_MOCKS, MOST_SHOWN, Fit
+from .measured import measured_with, target_columns
+from .mocks import Stream
+from .observed import Survey
+from .setup import Parameters
 
 RATE = "merger_rate_per_gyr"
 _GRID = 36
@@ -67,13 +74,30 @@ def _constraint(prior: Any, draws: NDArray) -> str:
     return "lower bound" if low < near else "upper bound" if high > 1 - near else "data"
 
 
-def summarise(fit: Fit) -> dict[str, Any]:
-    survey, parameters, draws = fit.design.survey, fit.comparison.parameters, draws_by_name(fit)
-    mergers, batches = fit.design.setup.population.mergers, fit.comparison.mocks.batches
-    summary = {
+def overview(
+    survey: Survey, parameters: Parameters, posterior: Posterior, check: Check, sampler: str
+) -> dict[str, Any]:
+    """The part of a summary that does not depend on the simulator."""
+    return {
         "mock": survey.theta is not None,
         "n_observed": int(survey.used.sum()),
         "targets": survey.outcomes(),
+        "parameters": {
+            name: {**interval(draws), "set_by": _constraint(prior, draws)}
+            for (name, prior), draws in zip(
+                parameters.priors.distributions.items(), posterior.draws.T, strict=True
+            )
+        },
+        "fixed": parameters.fixed,
+        "fit": check.summary(),
+        "sampler": {"name": sampler, **posterior.diagnostics},
+    }
+
+
+def summarise(fit: Fit) -> dict[str, Any]:
+    experiment, survey, draws = fit.design.experiment, fit.design.survey, draws_by_name(fit)
+    mergers, batches = fit.design.setup.population.mergers, fit.comparison.mocks.batches
+    summary = {
         "merger_fraction": interval(fit.merger_fraction),
         **({RATE: interval(draws[RATE])} if RATE in draws else {}),
         "definition": {
@@ -84,36 +108,30 @@ def summarise(fit: Fit) -> dict[str, Any]:
             "labelled_by_library": bool(fit.design.setup.library and fit.design.setup.library.has_mergers),
         },
         "sky": "inserted" if survey.sky else "simulated",
-        "parameters": {
-            name: {**interval(draws[name]), "set_by": _constraint(prior, draws[name])}
-            for name, prior in parameters.priors.distributions.items()
-        },
-        "fixed": parameters.fixed,
-        "fit": {
-            "p_value": fit.check.p_value,
-            "adequate": fit.check.adequate,
-            "at_fault": fit.check.at_fault,
-            "p_values": fit.check.by_statistic,
-        },
-        "sampler": {"name": fit.design.experiment.fit.sampler, **fit.posterior.diagnostics},
+        "systematic": systematic_error(fit.comparison),
+        **overview(survey, fit.comparison.parameters, fit.posterior, fit.check, experiment.fit.sampler),
         "bank": {
             "size": sum(batch.size for batch in batches),
             "effective_size": fit.effective_mocks,
             "keys": [batch.key for batch in batches],
         },
     }
+    if experiment.fit.compare_models:
+        with progress("Comparing models"):
+            summary["models"] = compare_laws(fit.comparison, fit.design, Stream.MODELS.rng(experiment.seed))
     if survey.truth is not None:
         summary["truth"] = {**true_values(fit), "mergers_drawn": int(survey.truth["merger"].sum())}
-    return {**summary, "warnings": _warnings(summary, fit.design.experiment.model.law)}
+    return {**summary, "warnings": cautions(summary, experiment.model.law)}
 
 
-def _warnings(summary: dict[str, Any], law: tuple[str, ...]) -> list[str]:
+def cautions(summary: dict[str, Any], of_interest: Iterable[str]) -> list[str]:
+    """What a reader must know before quoting the result."""
     fit, sampler, warnings = summary["fit"], summary["sampler"], []
     if not fit["adequate"]:
         warnings.append(
             f"The model does not fit these galaxies (p = {fit['p_value']:.2g}); "
             f"it fails on {', '.join(fit['at_fault'])}. "
-            "The merger fraction may be biased by more than its error. Check the PSF first."
+            "The result may be biased by more than its error. Check the PSF first."
         )
     if not sampler["converged"]:
         warnings.append("The sampler did not converge, so the intervals are unreliable.")
@@ -121,11 +139,16 @@ def _warnings(summary: dict[str, Any], law: tuple[str, ...]) -> list[str]:
         warnings.append(
             "ABC's regression adjustment was not applied, so the intervals are wider than the data need."
         )
-    if summary["bank"]["effective_size"] < 0.5 * ENOUGH_MOCKS * summary["n_observed"]:
+    if sampler.get("failed") or sampler.get("failed_mocks"):
+        warnings.append(
+            f"The simulator failed or gave NaN on {sampler['failed_mocks']:,} mocks, which were left out, "
+            f"and {sampler['failed']:,} surveys with too few galaxies were rejected."
+        )
+    if "bank" in summary and summary["bank"]["effective_size"] < 0.5 * ENOUGH_MOCKS * summary["n_observed"]:
         warnings.append(
             f"The bank is worth only {summary['bank']['effective_size']:.0f} mocks at the fit; raise fit.bank_size."
         )
-    for name in law:
+    for name in of_interest:
         set_by = summary["parameters"].get(name, {}).get("set_by", "data")
         if set_by != "data":
             warnings.append(
@@ -136,31 +159,35 @@ def _warnings(summary: dict[str, Any], law: tuple[str, ...]) -> list[str]:
     return warnings
 
 
-def catalogue(fit: Fit) -> Table:
+def catalogue(design: Design, merger_probabilities: NDArray | None) -> Table:
     """Every target as measured, with the merger probability of those used."""
-    survey = fit.design.survey
-    probability = np.full(len(survey.ids), np.nan)
-    probability[survey.used] = fit.merger_probabilities()
-    columns = [
-        Column(survey.ids, "id", description="The target's id"),
-        Column(survey.redshifts, "redshift", unit="", description="Redshift; NaN if unknown"),
-        Column(
-            probability,
-            "merger_probability",
-            unit="",
-            description="Chance of being a merger under the fitted model",
-        ),
-        Column(survey.used, "used", description="Whether the target entered the fit"),
-        Column(np.array(OUTCOMES)[survey.targets["outcome"]], "outcome", description="Why, if it did not"),
-    ]
-    for name in FEATURES:
-        unit, description = DESCRIPTIONS.get(name) or (COLUMNS[name].unit, COLUMNS[name].description)
-        columns.append(Column(survey.targets[name], name, unit=unit, description=description))
-    if survey.truth is not None:
-        columns.append(
-            Column(survey.truth["merger"], "true_merger", description="Whether this mock is a merger")
-        )
-    return Table([*columns, *flag_columns(survey.targets["flag"])], meta={"mock": survey.truth is not None})
+    survey = design.survey
+    table = Table(
+        [
+            Column(survey.ids, "id", description="The target's id"),
+            Column(survey.redshifts, "redshift", unit="", description="Redshift; NaN if unknown"),
+            *target_columns(survey.targets, survey.shapes),
+        ],
+        meta={"mock": survey.truth is not None, **measured_with(design.setup)},
+    )
+    if merger_probabilities is not None:
+        chances = np.full(len(survey.ids), np.nan)
+        chances[survey.used] = merger_probabilities
+        about = "Chance of being a merger under the fitted model"
+        table.add_column(Column(chances, "merger_probability", unit="", description=about), 2)
+        if survey.truth is not None:
+            table["true_merger"] = Column(survey.truth["merger"], description="Whether this mock is a merger")
+    return table
+
+
+def statistics(fit: Fit) -> Table:
+    """Each statistic's histogram, observed and predicted by the posterior."""
+    comparison, rng = fit.comparison, np.random.default_rng(0)
+    weights = (
+        comparison.weights(comparison.parameters.named(theta))
+        for theta in rng.choice(fit.posterior.draws, 40)
+    )
+    return histograms(comparison.targets, comparison.mocks.targets, weights, rng)
 
 
 def evolution(fit: Fit) -> Table:
@@ -192,13 +219,13 @@ def _axis_names(fit: Fit) -> list[str]:
 def densities(fit: Fit) -> Table:
     """Observed and fitted kernel densities on the first axis and the longest of the others, by slice."""
     comparison, space = fit.comparison, fit.comparison.space
-    mock, real = (
-        space.reduce(features(targets)) for targets in (comparison.mocks.targets, comparison.targets)
-    )
+    few = np.s_[:: 1 + len(comparison.mocks.records) // MOST_SHOWN]
+    mocks = comparison.mocks.records[few]
+    mock, real = (by_blocks(space.reduce, targets) for targets in (mocks["target"], comparison.targets))
     names = _axis_names(fit)[:2]
     if mock.shape[1] == 1:
         mock, real = (
-            np.c_[mock, comparison.mocks.targets["magnitude"]],
+            np.c_[mock, mocks["target"]["magnitude"]],
             np.c_[real, comparison.targets["magnitude"]],
         )
         names = [names[0], "Magnitude"]
@@ -216,11 +243,11 @@ def densities(fit: Fit) -> Table:
     ]
     kde = KernelDensity.on_grid(grid, 0.8 * (len(real) / space.shape[0]) ** (-1 / 6))  # near Scott's rule
     x, y = (centre + scale * kde.nodes).T
-    weights, tables = comparison.weights(fit.median), []
+    weights, tables = comparison.weights(fit.median)[few], []
     for index in range(space.shape[0]):
         ours, theirs = (
             space.slices(comparison.redshifts) == index,
-            space.slices(comparison.mocks.truth["redshift"]) == index,
+            space.slices(mocks["truth"]["redshift"]) == index,
         )
         span = f"z = {comparison.redshifts[ours].min():.3g} to {comparison.redshifts[ours].max():.3g}"
         name = span if fit.design.survey.has_redshifts else "All targets"
@@ -240,21 +267,20 @@ def densities(fit: Fit) -> Table:
     return table
 
 
-def write_posterior(fit: Fit, path: Path) -> None:
+def write_posterior(draws: dict[str, NDArray], chains: int, sampler: str, path: Path) -> None:
     """netCDF in ArviZ's layout: a ``posterior`` group with dimensions chain and draw."""
-    chains, length, _ = fit.posterior.chains.shape
+    length = len(next(iter(draws.values()))) // chains
     dataset = xarray.Dataset(
-        {
-            name: (("chain", "draw"), values.reshape(chains, length))
-            for name, values in draws_by_name(fit).items()
-        },
+        {name: (("chain", "draw"), values.reshape(chains, length)) for name, values in draws.items()},
         coords={"chain": np.arange(chains), "draw": np.arange(length)},
         attrs={
             "inference_library": "simfit",
             "inference_library_version": __version__,
             "format": FORMAT,
-            "sampler": fit.design.experiment.fit.sampler,
+            "sampler": sampler,
         },
     )
+    content = io.BytesIO()  # HDF5 does not fail cleanly on a full disk
+    dataset.to_netcdf(content, group="posterior", engine="h5netcdf")  # type: ignore[call-overload]
     with replacing(path) as partial:
-        dataset.to_netcdf(partial, group="posterior", engine="h5netcdf")
+        partial.write_bytes(content.getvalue())

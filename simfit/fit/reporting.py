@@ -1,9 +1,11 @@
 """A fit in words and pictures."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from numpy.typing import NDArray
 
 from simulators.parameters import BINS, MERGER_LAW, PARAMETERS
 
@@ -18,8 +20,10 @@ _HEADLINE = ("merger_fraction", RATE, *MERGER_LAW, *BINS)
 _SHOWN = 8  # stamps in a row
 
 
-def estimates(summary: dict[str, Any], names: tuple[str, ...] = _HEADLINE) -> list[list[str]]:
-    """A table of the named quantities that were fitted, with a header row."""
+def estimates(summary: dict[str, Any], names: tuple[str, ...] | None = None) -> list[list[str]]:
+    """A table of the named quantities that were fitted, with a header row; by default the main ones."""
+    if names is None:
+        names = _HEADLINE if "merger_fraction" in summary else tuple(summary["parameters"])
     fitted = {**summary, **summary["parameters"]}
     rows = [["", "Median", "68% interval", "95% interval", *(["Truth"] if summary["mock"] else [])]]
     for name in (name for name in names if name in fitted):
@@ -63,13 +67,83 @@ def notes(summary: dict[str, Any]) -> list[str]:
     lines = [
         f"{summary['n_observed']:,} {'MOCK galaxies with known truth' if summary['mock'] else 'galaxies'} were fitted"
         + (f" (left out: {left_out})." if left_out else "."),
-        _definition(summary["definition"]),
     ]
-    if summary["sky"] == "inserted":
+    if "definition" in summary:
+        lines.append(_definition(summary["definition"]))
+    if summary.get("sky") == "inserted":
         lines.append("Mocks were inserted into the observed images.")
     if summary["fit"]["adequate"]:
-        lines.append(f"The model fits: posterior-predictive p = {summary['fit']['p_value']:.2g}.")
+        lines.append(f"The model fits: p = {summary['fit']['p_value']:.2g}.")
+    if (error := summary.get("systematic", {}).get("error")) is not None:
+        lines.append(f"Variants of the model move merger_fraction by {error:.3f} (rms), a systematic error.")
+    if "models" in summary:
+        odds = ", ".join(f"{name} {model['probability']:.2f}" for name, model in summary["models"].items())
+        lines.append(f"Probabilities of the laws for f(z): {odds}.")
     return lines
+
+
+def _corner(draws: dict[str, NDArray], summary: dict[str, Any], text: str) -> Section:
+    text += " Contours hold 68% and 95%." + " Orange lines mark the truth." * summary["mock"]
+    shown = dict(list(draws.items())[:7])
+    return Section("Posterior", text, [fit_figures.corner_plot(shown, summary.get("truth", {}))])
+
+
+def _statistics(summary: dict[str, Any], histograms: Table) -> Section:
+    return Section(
+        "Each statistic, observed against predicted",
+        f"Over all of them together p = {summary['fit']['p_value']:.2g}, the share of surveys drawn from the fit that "
+        "differ from it more than this one; 0.001 is the least it can show. "
+        "End bins include the values beyond them (statistics.ecsv).",
+        [fit_figures.statistics_plot(histograms, summary["fit"]["p_values"])],
+    )
+
+
+def _alternatives(summary: dict[str, Any]) -> Iterator[Section]:
+    if variants := summary["systematic"]["variants"]:
+        yield Section(
+            "Systematic error",
+            "Refitting with one ingredient changed at a time moves the merger fraction by "
+            f"{summary['systematic']['error']:.3f} (root mean square), which the intervals above leave out. "
+            "The data disfavour a variant whose log likelihood falls by more than a few, but it still "
+            "shows how much rests on that ingredient.",
+            rows=[["Variant", "Change in merger fraction", "Change in log likelihood"]]
+            + [
+                [name, f"{one['shift']:+.3f}", f"{one['log_likelihood_change']:+.1f}"]
+                for name, one in variants.items()
+            ],
+        )
+    if "models" in summary:
+        yield Section(
+            "Which law?",
+            "Posterior probabilities, if the laws were equally likely beforehand. They depend on the priors' widths.",
+            rows=[["Law", "Probability", "Log evidence"]]
+            + [
+                [
+                    name,
+                    f"{one['probability']:.3f}",
+                    f"{one['log_evidence']:.2f} \N{PLUS-MINUS SIGN} {one['error']:.2f}",
+                ]
+                for name, one in summary["models"].items()
+            ],
+        )
+
+
+def custom_page(
+    draws: dict[str, NDArray], name: str, summary: dict[str, Any], tables: dict[str, Table]
+) -> Page:
+    """The report on a user's own simulator."""
+    text = (
+        f"Sampled by ABC-SMC, from {summary['sampler']['simulations']:,} surveys that the experiment's "
+        "simulator rendered."
+    )
+    sections = [
+        Section("Result", text, rows=estimates(summary)),
+        _corner(draws, summary, "The draws are in posterior.nc."),
+        _statistics(summary, tables["statistics.ecsv"]),
+    ]
+    return Page(
+        f"Fit: {name}{' (mock survey)' * summary['mock']}", sections, notes(summary), summary["warnings"]
+    )
 
 
 def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
@@ -77,7 +151,6 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
     nuisance = tuple(key for key in summary["parameters"] if key not in _HEADLINE)
     linked = sorted(nuisance, key=lambda key: -abs(np.corrcoef(draws[key], fit.merger_fraction)[0, 1]))[:3]
     shown = {key: draws[key] for key in (*_HEADLINE, *linked) if key in draws and key != RATE}
-    shown = dict(list(shown.items())[:7])
     about = [["Set by", "Meaning"]] + [
         [summary["parameters"][key]["set_by"], PARAMETERS[key].description] for key in nuisance
     ]
@@ -89,7 +162,11 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
             f"and {_law(fit.design.experiment.model)}. "
             f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} "
             f"({sampler['effective_draws']:,.0f} effective draws) "
-            f"on a bank of {bank['size']:,} mocks, worth {bank['effective_size']:,.0f} at the fit.",
+            + (
+                "on surveys rendered afresh."
+                if fit.design.experiment.fit.direct
+                else f"on a bank of {bank['size']:,} mocks, worth {bank['effective_size']:,.0f} at the fit."
+            ),
             rows=estimates(summary),
         ),
         Section(
@@ -97,26 +174,20 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
             "The merger fraction against redshift (evolution.ecsv).",
             [fit_figures.evolution_plot(tables["evolution.ecsv"])],
         ),
-        Section(
-            "Posterior",
-            "With the nuisance parameters that bear most on the merger fraction (posterior.nc). "
-            "Contours hold 68% and 95%." + (" Orange lines mark the truth." if summary["mock"] else ""),
-            [fit_figures.corner_plot(shown, summary.get("truth", {}))],
+        _corner(
+            shown,
+            summary,
+            "With the nuisance parameters that bear most on the merger fraction (posterior.nc).",
         ),
+        *_alternatives(summary),
         Section(
             "Observed and fitted densities",
             "Two axes of the space that the fit compares in, smoothed alike. "
             "Contours hold 40%, 80% and 95% (densities.ecsv).",
             [fit_figures.density_plot(tables["densities.ecsv"])],
         ),
-        Section(
-            "Each statistic, observed against predicted",
-            f"Over all of them the posterior-predictive p-value is {fit.check.p_value:.2g}; "
-            "0.001 is the least it can show. "
-            "End bins include the values beyond them (statistics.ecsv).",
-            [fit_figures.statistics_plot(fit.check.histograms, fit.check.by_statistic)],
-        ),
-        _stamps(fit, tables["catalog.ecsv"]),
+        _statistics(summary, tables["statistics.ecsv"]),
+        *([_stamps(fit, fit.design.survey.image, tables["catalog.ecsv"])] if fit.design.survey.image else []),
         Section(
             "Nuisance parameters",
             "These describe the galaxies that are not mergers. The fit averages over them.",
@@ -131,7 +202,7 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
     )
 
 
-def _stamps(fit: Fit, catalogue: Table) -> Section:
+def _stamps(fit: Fit, image: Callable[[int], NDArray], catalogue: Table) -> Section:
     """Observed targets over mocks of the same magnitudes, and then the likeliest mergers."""
     survey, mocks, rng = fit.design.survey, fit.comparison.mocks, np.random.default_rng(0)
     used = np.flatnonzero(survey.used)
@@ -139,7 +210,7 @@ def _stamps(fit: Fit, catalogue: Table) -> Section:
     chosen = by_magnitude[((np.arange(2 * _SHOWN) + 0.5) / (2 * _SHOWN) * len(used)).astype(int)]
     weights, images, captions = fit.comparison.weights(fit.median), [], []
     for rows in chosen.reshape(2, _SHOWN):
-        images += [survey.image(row) for row in rows]
+        images += [image(row) for row in rows]
         captions += [f"{survey.ids[row]}: {survey.targets['magnitude'][row]:.1f} mag" for row in rows]
         for row in rows:
             alike = np.argsort(np.abs(mocks.targets["magnitude"] - survey.targets["magnitude"][row]))[:50]
@@ -148,7 +219,7 @@ def _stamps(fit: Fit, catalogue: Table) -> Section:
             captions.append("fitted merger" if mocks.truth["merger"][match] else "fitted mock")
     likeliest = used[np.argsort(-catalogue["merger_probability"][used])[:_SHOWN]]
     mergers = sheet(
-        [survey.image(row) for row in likeliest],
+        [image(row) for row in likeliest],
         [f"{survey.ids[row]}: p = {catalogue['merger_probability'][row]:.2f}" for row in likeliest],
     )
     return Section(

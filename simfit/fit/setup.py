@@ -4,15 +4,17 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
 from simulators.counts import PIVOT_REDSHIFT
+from simulators.custom import CustomSimulator, Function
 from simulators.instruments import AnalyticPSF, Depth, ImagePSF, Instrument
 from simulators.library import Library
 from simulators.mergers import Mergers
 from simulators.mocks import Simulator
-from simulators.parameters import BINS, MERGER_LAW, PARAMETERS
+from simulators.parameters import BINS, MERGER_LAW, PARAMETERS, Parameter
 from simulators.population import Population
 from simulators.presets import PRESETS
 from simulators.samples import Sample
@@ -23,6 +25,7 @@ from ..errors import InputError
 from ..inference.priors import Priors
 from ..survey.images import open_image
 from ..survey.targets import TargetRule
+from .functions import load_function
 from .libraries import load_library
 
 _RESOLVED = 2.5  # FWHM from which a pair can be told from a clumpy galaxy
@@ -41,12 +44,20 @@ class Parameters:
 
     @classmethod
     def from_priors(
-        cls, given: dict[str, schema.Prior], implied: dict[str, float], law: tuple[str, ...] = ("f0", "m")
+        cls,
+        given: dict[str, schema.Prior],
+        implied: dict[str, float],
+        law: tuple[str, ...] = ("f0", "m"),
+        others: tuple[str, ...] = NUISANCE,
     ) -> Self:
         """``implied`` fixes the parameters that the data or the model leave no room for; ``law`` names f(z)'s."""
-        fixed = {name: prior.fixed for name, prior in given.items() if prior.fixed is not None}
+        names = (*law, *others)
+        fixed = {
+            name: prior.fixed for name, prior in given.items() if name in names and prior.fixed is not None
+        }
         fixed = {**fixed, **implied}
-        free = {name: _distribution(name, given.get(name)) for name in (*law, *NUISANCE) if name not in fixed}
+        known = ALL_PARAMETERS if law else {}  # a user's simulator has parameters of its own
+        free = {name: _distribution(given.get(name), known.get(name)) for name in names if name not in fixed}
         if not free:
             raise InputError("parameters: every one is fixed, so there is nothing to fit")
         return cls(Priors(free), fixed)
@@ -55,19 +66,21 @@ class Parameters:
         """Every parameter by name, from free values of shape (parameters,) or (k, parameters)."""
         return {**self.fixed, **dict(zip(self.priors.names, theta.T, strict=True))}
 
+    def free(self, named: dict[str, float]) -> NDArray:
+        """The inverse of `named`."""
+        return np.array([named[name] for name in self.priors.names])
 
-def _distribution(name: str, prior: schema.Prior | None) -> Any:
+
+def _distribution(prior: schema.Prior | None, parameter: Parameter | None) -> Any:
     if prior and prior.log_uniform:
         return stats.loguniform(*prior.log_uniform)
     if prior and prior.normal:
-        mean, sigma = prior.normal
-        return stats.truncnorm(
-            *((limit - mean) / sigma for limit in ALL_PARAMETERS[name].limits), mean, sigma
-        )
+        (mean, sigma), limits = prior.normal, parameter.limits if parameter else (-math.inf, math.inf)
+        return stats.truncnorm(*((limit - mean) / sigma for limit in limits), mean, sigma)
     if prior and prior.uniform:
         return stats.uniform(prior.uniform[0], prior.uniform[1] - prior.uniform[0])
-    (low, high), falloff = ALL_PARAMETERS[name].prior, ALL_PARAMETERS[name].falloff
-    return stats.beta(1, falloff, low, high - low)
+    assert parameter is not None
+    return stats.beta(1, parameter.falloff, parameter.prior[0], parameter.prior[1] - parameter.prior[0])
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,7 @@ class Setup:
     population: Population
     rule: TargetRule
     library: Library | None
+    function: Function | None
 
     @classmethod
     def from_experiment(cls, experiment: schema.Experiment) -> Self:
@@ -103,9 +117,13 @@ class Setup:
         library = load_library(model.library, instrument.psf.fwhm) if model.library else None
         if library and not library.has_mergers and given.stages != ("pair",):
             raise InputError("model.mergers.stages: a library without mergers can only be made into pairs")
-        return cls(instrument, population, rule, library)
+        return cls(instrument, population, rule, library, load_function(experiment, instrument))
 
     def simulator(self, sample: Sample, sky: RealSky | None = None) -> Simulator:
+        if self.function:
+            return CustomSimulator(
+                instrument=self.instrument, population=self.population, sample=sample, function=self.function
+            )
         return Simulator(
             instrument=self.instrument,
             population=self.population,

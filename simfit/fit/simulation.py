@@ -19,8 +19,8 @@ from ..progress import progress
 from ..report.page import Page, Section
 from ..report.style import sheet
 from ..results import FORMAT, Results
-from .mocks import CHUNK, Batch, Stream
-from .observed import field_batch, observe, selected_mocks, true_parameters
+from .mocks import CHUNK, Batch
+from .observed import field_batch, observe, selected_mocks, survey_batch
 from .setup import Setup
 
 _TRUTH = {
@@ -49,16 +49,8 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
     if experiment.observed.mock:
         batch = field_batch(experiment, setup)
     else:
-        observed = observe(experiment, setup, workers)
-        batch = Batch(
-            simulator=setup.simulator(observed.sample(), observed.sky),
-            rule=setup.rule,
-            theta=true_parameters(experiment),
-            seed=experiment.seed,
-            stream=Stream.SURVEY,
-            size=int(observed.used.sum()),
-        )
-    records = selected_mocks(batch, workers)
+        batch = survey_batch(experiment, setup, observe(experiment, setup, workers))
+    records = selected_mocks([batch], workers)[0]
     truth, first = records["truth"], list(batch.mocks(records["index"][:48]))
     summary = {
         "mock": True,
@@ -78,14 +70,14 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
     note = f"{summary['n']:,} MOCK galaxies, of which {summary['mergers']:,} are mergers."
     summary = results.write(
         summary,
-        {"truth.ecsv": _truth_table(truth, setup.library is not None)},
+        {"truth.ecsv": _truth_table(truth, setup)},
         Page(f"Mock survey: {path.stem}", [section], [note]),
     )
     _write_cube(batch, records, results.folder / "images.fits", workers)
     return summary
 
 
-def _truth_table(truth: NDArray, from_library: bool) -> Table:
+def _truth_table(truth: NDArray, setup: Setup) -> Table:
     families = np.array(
         [
             "+".join([family.body, *(name for name in family._fields[1:] if getattr(family, name))])
@@ -99,7 +91,9 @@ def _truth_table(truth: NDArray, from_library: bool) -> Table:
     ]
     stages = np.array([*("+".join(sorted(kind.stages)) or "close" for kind in KINDS), "none"])
     columns.append(Column(stages[truth["kind"]], "stage", description="The stages that a major merger is in"))
-    if from_library:
+    if setup.function:
+        return Table(columns, meta={"mock": True})["id", "redshift", "magnitude"]
+    if setup.library:
         columns.append(
             Column(truth["family"], "image", description="The primary's row in the library, from 0")
         )

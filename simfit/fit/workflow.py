@@ -5,15 +5,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from astropy.table import Table
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError
 from ..experiment import load_experiment
 from ..inference.posterior import Posterior
 from ..parallel import Workers
+from ..report.page import Page
 from ..results import Results
 from . import products, reporting
+from .checks import histograms
+from .custom import fit_custom
 from .design import Design
 from .fitting import fit_survey
 from .observed import observe
@@ -37,6 +41,7 @@ def run(
     output: str | PathLike | None = None,
     *,
     sampler: str | None = None,
+    compare_models: bool = False,
     workers: Workers = None,
     overwrite: bool = False,
 ) -> Result:
@@ -50,29 +55,61 @@ def run(
         The folder to write; by default results/<the file's name>.
     sampler
         ``"smc"`` or ``"emcee"``, in place of the file's choice.
+    compare_models
+        Also weigh the laws for f(z) against each other.
     workers
         A number of processes or an Executor; by default a process per core. Results do not depend on it.
     overwrite
         Replace another experiment's results in ``output``.
     """
     path = Path(experiment)
-    given = load_experiment(path)
-    if sampler not in (None, "smc", "emcee"):
-        raise InputError(f"sampler must be smc or emcee, not {sampler!r}")
-    if sampler:
-        given = given.model_copy(update={"fit": given.fit.model_copy(update={"sampler": sampler})})
+    given = load_experiment(path).with_fit(sampler=sampler, compare_models=compare_models or None)
     setup = Setup.from_experiment(given)
     results = Results.claim(Path(output) if output else None, path.stem, "abc", given, overwrite, _FILES)
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
-        survey = observe(given, setup, workers)
-        fit = fit_survey(Design(experiment=given, setup=setup, survey=survey, workers=workers))
-        tables = {
-            "catalog.ecsv": products.catalogue(fit),
-            "evolution.ecsv": products.evolution(fit),
-            "densities.ecsv": products.densities(fit),
-            "statistics.ecsv": fit.check.histograms,
-        }
-        summary = products.summarise(fit)
-        summary = results.write(summary, tables, reporting.page(fit, path.stem, summary, tables))
-        products.write_posterior(fit, results.folder / "posterior.nc")
-    return Result(results.folder, summary, fit.posterior, tables["catalog.ecsv"])
+        design = Design(experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers)
+        posterior, draws, summary, tables, page = (_fit_custom if setup.function else _fit_mergers)(
+            design, path.stem
+        )
+        summary = results.write(summary, tables, page)
+        products.write_posterior(
+            draws, len(posterior.chains), given.fit.sampler, results.folder / "posterior.nc"
+        )
+    return Result(results.folder, summary, posterior, tables["catalog.ecsv"])
+
+
+_Products = tuple[Posterior, dict[str, NDArray], dict[str, Any], dict[str, Table], Page]
+
+
+def _fit_mergers(design: Design, name: str) -> _Products:
+    fit = fit_survey(design)
+    tables = {
+        "catalog.ecsv": products.catalogue(design, fit.merger_probabilities()),
+        "evolution.ecsv": products.evolution(fit),
+        "densities.ecsv": products.densities(fit),
+        "statistics.ecsv": products.statistics(fit),
+    }
+    summary = products.summarise(fit)
+    return (
+        fit.posterior,
+        products.draws_by_name(fit),
+        summary,
+        tables,
+        reporting.page(fit, name, summary, tables),
+    )
+
+
+def _fit_custom(design: Design, name: str) -> _Products:
+    fit, survey = fit_custom(design), design.survey
+    weights = [np.full(len(fit.predicted), 1 / len(fit.predicted))] * 20
+    tables = {
+        "catalog.ecsv": products.catalogue(design, None),
+        "statistics.ecsv": histograms(
+            survey.targets[survey.used], fit.predicted, weights, np.random.default_rng(0)
+        ),
+    }
+    summary = products.overview(survey, fit.parameters, fit.posterior, fit.check, "smc")
+    summary |= {"truth": survey.theta} if survey.theta else {}
+    summary["warnings"] = products.cautions(summary, fit.posterior.names)
+    draws = dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True))
+    return fit.posterior, draws, summary, tables, reporting.custom_page(draws, name, summary, tables)

@@ -16,6 +16,7 @@ Probability = Callable[[Theta, NDArray, NDArray], NDArray]
 """(theta, context, level) to the probability of that level, broadcasting over all three."""
 
 _LANES = 64  # parameter sets reweighted in one pass over the bank
+_VECTOR = 32  # of them that the processor takes in one stride
 _GROUP = 5  # choices multiplied in one loop
 
 
@@ -35,7 +36,7 @@ class Bank:
         self, choices: Sequence[Probability], records: NDArray, proposals: Sequence[tuple[Theta, int]]
     ) -> None:
         self._choices, self._outcomes = choices, []
-        self._rows = np.zeros(records.shape[:2], np.uint32)  # into the table; its row 0 is 1, for no choice
+        self._rows = np.zeros(records.shape[:2], np.uint32, "F")  # into the table, whose row 0 is no choice
         offset = 1
         for column in range(len(choices)):
             made = records[:, column, 1] >= 0
@@ -56,21 +57,24 @@ class Bank:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def _table(self, theta: Theta, width: int) -> NDArray:
+    def _table(self, theta: Theta, width: int, dtype: type = float) -> NDArray:
         parts = [
             np.broadcast_to(probability(theta, context, level), (len(level), width))
             for probability, (context, level) in zip(self._choices, self._outcomes, strict=True)
         ]
-        return np.vstack([np.ones((1, width)), *parts])
+        return np.vstack([np.ones((1, width)), *parts], dtype=dtype)
 
     def _product(self, table: NDArray) -> NDArray:
-        return (table / self._typical[:, 0])[self._rows].prod(axis=1)
+        ratios, product = table / self._typical[:, 0], np.ones(len(self))
+        for rows in self._rows.T:
+            product *= ratios[rows]
+        return product
 
     def weights(self, theta: Theta) -> NDArray:
         """Each mock's weight at one set of parameters."""
         return self.base * self._product(self._table(theta, 1)[:, 0])
 
-    def scores(self, theta: Theta, name: str, step: float = 1e-4) -> NDArray:
+    def scores(self, theta: Theta, name: str, step: float = 1e-3) -> NDArray:
         """The derivative of each mock's log probability in one parameter."""
         ahead, behind = (self.weights({**theta, name: theta[name] + sign * step}) for sign in (1, -1))
         return (ahead - behind) / (step * (ahead + behind) + 1e-300)
@@ -81,8 +85,10 @@ class Bank:
         ``cells`` gives each mock's cell. Parameters are numbers or arrays of length k.
         """
         order = np.argsort(cells, kind="stable")
-        rows = np.pad(np.sort(self._rows[order])[:, ::-1], ((0, 0), (0, -len(self._choices) % _GROUP)))
+        rows = np.zeros((len(self), len(self._choices) + -len(self._choices) % _GROUP), np.uint32)
+        rows[:, : len(self._choices)] = np.sort(self._rows[order])[:, ::-1]
         base = self.base[order].astype(np.float32)
+        inverse = (1 / np.maximum(self._typical, 1e-30)).astype(np.float32)
         starts = np.searchsorted(cells[order], np.arange(size + 1))
 
         def count(theta: Theta) -> NDArray:
@@ -94,9 +100,9 @@ class Bank:
                     name: value[first : first + width] if np.ndim(value) else value
                     for name, value in theta.items()
                 }
-                table = np.zeros((len(self._typical), _LANES), np.float32)
-                table[:, :width] = self._table(some, width) / self._typical
+                table = self._table(some, width, np.float32) * inverse
                 table[table < 1e-7] = 0.0  # subnormal products are slow
+                table = np.pad(table, ((0, 0), (0, -width % _VECTOR))) if width % _VECTOR else table
                 totals[first : first + width] = _accumulate(table, rows, base, starts).T[:width]
             return totals
 

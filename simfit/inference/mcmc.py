@@ -15,6 +15,7 @@ LogLikelihood = Callable[[NDArray], NDArray]
 """Parameters of shape (k, parameters) to k log likelihoods."""
 
 _CHAIN_LENGTHS = 50  # autocorrelation times that a chain must span
+_STEP, _FARTHEST = 3e-3, 3.5  # in normal scores
 _DRAWS = 250  # kept per walker
 
 
@@ -22,18 +23,26 @@ def _log_posterior(log_likelihood: LogLikelihood, priors: Priors) -> LogLikeliho
     return lambda z: np.nan_to_num(log_likelihood(priors.values(z)), nan=-np.inf) + priors.log_density(z)
 
 
-def find_mode(log_likelihood: LogLikelihood, priors: Priors) -> NDArray:
-    """Normal scores at the posterior's highest point, climbed to from the priors' medians."""
-    log_posterior, step = _log_posterior(log_likelihood, priors), 2e-3
-    offsets = step * np.vstack([np.zeros(len(priors)), np.eye(len(priors)), -np.eye(len(priors))])
+def find_mode(
+    residuals: Callable[[NDArray], NDArray], priors: Priors, start: NDArray | None = None
+) -> NDArray:
+    """Normal scores at the posterior's highest point, climbed to from ``start`` or the priors' medians.
 
-    def cost(z: NDArray) -> tuple[float, NDArray]:
-        values = -log_posterior(z + offsets)
-        ahead, behind = np.split(values[1:], 2)
-        return values[0], (ahead - behind) / (2 * step)
+    ``residuals`` maps parameters of shape (k, parameters) to k rows whose squares sum to -2 ln(likelihood).
+    """
+    offsets = _STEP * np.vstack([np.eye(len(priors)), -np.eye(len(priors))])
 
-    bounds = [(-3.5, 3.5)] * len(priors)
-    return optimize.minimize(cost, np.zeros(len(priors)), jac=True, bounds=bounds, options={"maxiter": 150}).x
+    def with_prior(z: NDArray) -> NDArray:
+        return np.hstack([residuals(priors.values(z)), z])
+
+    def jacobian(z: NDArray) -> NDArray:
+        return np.subtract(*np.split(with_prior(z + offsets), 2)).T / (2 * _STEP)
+
+    start = np.zeros(len(priors)) if start is None else np.clip(start, -_FARTHEST, _FARTHEST)
+    bounds = -_FARTHEST, _FARTHEST
+    return optimize.least_squares(
+        lambda z: with_prior(z[None])[0], start, jacobian, bounds, ftol=1e-5, max_nfev=60
+    ).x
 
 
 def _sampler(
@@ -57,37 +66,47 @@ def sample_likelihood(
     priors: Priors,
     rng: np.random.Generator,
     *,
-    start: Mixture | None = None,
+    start: Mixture | NDArray | None = None,
+    quick: bool = False,
     max_steps: int = 8000,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Posterior:
-    """Run emcee until each chain spans 50 autocorrelation times, or ``max_steps`` (500 at least).
+    """Run emcee until each chain spans 50 autocorrelation times, or for ``max_steps``.
 
-    Walkers start from ``start`` if it is given, else at the mode. The warm-up fits a `Mixture` to its own
-    draws; proposing from that, mixed with differential evolution, shortens the autocorrelation time.
+    Walkers start from a `Mixture` near the posterior, or from a point: normal scores, by default 0. The
+    warm-up fits a `Mixture` to its own draws; proposing from that, mixed with differential evolution,
+    shortens the autocorrelation time. A ``quick`` run is short, and its length is not checked.
     """
     log_posterior, walkers = _log_posterior(log_likelihood, priors), 32 * (1 + (len(priors) + 1) // 16)
-    if start is None:
-        z = find_mode(log_likelihood, priors) + 0.03 * rng.standard_normal((walkers, len(priors)))
-    else:
+    if isinstance(start, Mixture):
         z = start.sample(50 * walkers, rng)
         z = z[np.argsort(-log_posterior(z))[:walkers]]
+    else:
+        z = (0.0 if start is None else start) + 0.03 * rng.standard_normal((walkers, len(priors)))
     proposal, history = None, []
-    for steps in (300, 150, 200, 300):
+    for steps in (200, 100) if quick else (300, 150, 200, 300):
         sampler = _sampler(log_posterior, z.shape, proposal, rng)
         z = sampler.run_mcmc(z, steps).coords
         history.append(sampler.get_chain(discard=steps // 3, thin=3, flat=True))
         recent = np.concatenate(history[-2:])
         proposal = Mixture(recent, len(recent))
         advance(steps)
-    sampler, state, steps = _sampler(log_posterior, z.shape, proposal, rng), z, 2 * _DRAWS
+    sampler, state, steps = (
+        _sampler(log_posterior, z.shape, proposal, rng),
+        z,
+        (1 if quick else 2) * _DRAWS,
+    )
     while steps > 0:
         state = sampler.run_mcmc(state, steps)
         advance(steps)
         with np.errstate(invalid="ignore"):  # a walker that never moved has no autocorrelation time
             longest = float(np.nan_to_num(np.max(sampler.get_autocorr_time(tol=0)), nan=sampler.iteration))
         converged = sampler.iteration >= _CHAIN_LENGTHS * longest
-        steps = 0 if converged else min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
+        steps = (
+            0
+            if converged or quick
+            else min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
+        )
     thin = sampler.iteration // _DRAWS
     chains = sampler.get_chain(thin=thin)[-_DRAWS:].transpose(1, 0, 2)
     diagnostics = {

@@ -22,16 +22,19 @@ class Priors:
             raise ValueError("at least one parameter must be free")
         self.distributions = dict(distributions)
         self.names = tuple(distributions)
-        self._quantiles = [prior.ppf(special.ndtr(_GRID)) for prior in distributions.values()]
+        self._quantiles = np.array([prior.ppf(special.ndtr(_GRID)) for prior in distributions.values()])
 
     def __len__(self) -> int:
         return len(self.names)
 
     def values(self, z: NDArray) -> NDArray:
         """Parameters from normal scores, both of shape (k, parameters)."""
-        return np.column_stack(
-            [np.interp(column, _GRID, table) for column, table in zip(z.T, self._quantiles, strict=True)]
+        places = np.clip((z - _GRID[0]) / (_GRID[1] - _GRID[0]), 0, len(_GRID) - 1.001)
+        below = places.astype(int)
+        low, high = (
+            self._quantiles.take(below + len(_GRID) * np.arange(len(self)) + step) for step in (0, 1)
         )
+        return low + (places - below) * (high - low)
 
     def scores(self, theta: NDArray) -> NDArray:
         """The inverse of `values`."""

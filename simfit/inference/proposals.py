@@ -11,6 +11,15 @@ from sklearn.mixture import GaussianMixture
 _FREEDOM = 12.0
 
 
+def gaussian_mixture(draws: NDArray, components: int, steps: int) -> tuple[NDArray, NDArray, NDArray]:
+    """Shares, means and covariances, after at most ``steps`` of expectation-maximisation."""
+    centre, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-12
+    fit = GaussianMixture(components, max_iter=steps, reg_covar=1e-5, init_params="k-means++", random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a rough fit is still valid
+        fit.fit((draws - centre) / scale)
+    return fit.weights_, centre + scale * fit.means_, fit.covariances_ * np.outer(scale, scale)
+
+
 class Mixture:
     """Student-t components placed by a Gaussian mixture fit. Their tails keep importance weights bounded.
 
@@ -27,17 +36,8 @@ class Mixture:
     def __init__(self, draws: NDArray, independent: float, *, widening: float = 1.0) -> None:
         dimensions = draws.shape[1]
         components = int(np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, 12))
-        centre, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-12
-        fit = GaussianMixture(
-            components, max_iter=25, reg_covar=1e-5, init_params="k-means++", random_state=0
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore", ConvergenceWarning
-            )  # any proposal is valid; a better one is faster
-            fit.fit((draws - centre) / scale)
-        self._shares, self._means = fit.weights_, centre + scale * fit.means_
-        self._roots = scale[:, None] * np.linalg.cholesky(widening * fit.covariances_)
+        self._shares, self._means, covariances = gaussian_mixture(draws, components, steps=25)
+        self._roots = np.linalg.cholesky(widening * covariances)
         self._whiten = np.linalg.inv(self._roots).transpose(0, 2, 1)
         self._offsets = np.log(self._shares) - np.linalg.slogdet(self._roots)[1]
         self._offsets += special.gammaln(0.5 * (_FREEDOM + dimensions)) - special.gammaln(0.5 * _FREEDOM)

@@ -7,7 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..errors import InputError
 from .adjustment import Regression
+from .conditioning import Accepted, condition
 from .mcmc import sample_likelihood
 from .posterior import Posterior, effective_size
 from .priors import Priors
@@ -16,6 +18,8 @@ from .proposals import Mixture
 _GENERATIONS = 12
 _ADJUSTMENT_SHARES = (0.08, 0.08, 0.1, 0.24)  # of the budget, for each round of the adjustment
 _BATCH = 2048
+_DRAWS = 16_000
+_MOST_KEPT = 32  # numbers in a data set
 _LEAST_USABLE = 0.99
 
 
@@ -41,30 +45,38 @@ class Problem(Protocol):
 
 
 class _Population:
-    """Every simulation so far, weighted as one sample from the mixture of all the proposals."""
+    """Every simulation so far, nearest first, weighted as one sample from the mixture of all the proposals."""
 
-    def __init__(self, parameters: int) -> None:
-        self.z, self.distances, self._log_proposed = np.empty((0, parameters)), np.empty(0), np.empty(0)
+    def __init__(self, parameters: int, kept: int) -> None:
+        self._z, self._rows, self._log_proposed = (
+            np.empty((0, parameters)),
+            np.empty((0, 1 + kept)),
+            np.empty(0),
+        )
         self._proposals: list[tuple[Callable[[NDArray], NDArray], int]] = []
 
-    def add(self, z: NDArray, distances: NDArray, log_density: Callable[[NDArray], NDArray]) -> None:
+    def add(self, z: NDArray, rows: NDArray, log_density: Callable[[NDArray], NDArray]) -> None:
+        """Each row is a distance, followed by any data that are kept."""
         self._proposals.append((log_density, len(z)))
-        old = np.logaddexp(self._log_proposed, log_density(self.z) + np.log(len(z)))
+        old = np.logaddexp(self._log_proposed, log_density(self._z) + np.log(len(z)))
         new = np.logaddexp.reduce([density(z) + np.log(n) for density, n in self._proposals])
-        distances = np.concatenate([self.distances, distances])
-        order = np.argsort(distances)[: np.isfinite(distances).sum()]
-        self.z, self.distances = np.vstack([self.z, z])[order], distances[order]
+        rows = np.vstack([self._rows, rows])
+        order = np.argsort(rows[:, 0])[: np.isfinite(rows[:, 0]).sum()]
+        self._z, self._rows = np.vstack([self._z, z])[order], rows[order]
         self._log_proposed = np.concatenate([old, new])[order]
 
-    def accept(self, size: float) -> tuple[NDArray, NDArray, float]:
-        """Draws and weights under the least tolerance that leaves ``size`` effective draws, and that tolerance."""
-        log_weights = Priors.log_density(self.z) - self._log_proposed
+    def __len__(self) -> int:
+        return len(self._z)
+
+    def accept(self, size: float) -> tuple[Accepted, float]:
+        """The sample under the least tolerance that leaves ``size`` effective draws, and that tolerance."""
+        log_weights, distances = Priors.log_density(self._z) - self._log_proposed, self._rows[:, 0]
         weights = np.exp(log_weights - log_weights.max())
-        enough = np.cumsum(weights) ** 2 >= size * np.cumsum(weights**2)
-        enough[: int(size) - 1] = False
-        tolerance = self.distances[np.argmax(enough) if enough.any() else -1]
-        count = np.searchsorted(self.distances, tolerance, side="right")
-        return self.z[:count], weights[:count] / weights[:count].sum(), float(tolerance)
+        worth = np.cumsum(weights) ** 2 / np.maximum(np.cumsum(weights**2), 1e-300)
+        tolerance = distances[np.argmax(worth >= size) if worth.max() >= size else np.argmax(worth)]
+        count = np.searchsorted(distances, tolerance, side="right")
+        accepted = Accepted(self._z[:count], self._rows[:count, 1:], weights[:count] / weights[:count].sum())
+        return accepted, float(tolerance)
 
 
 def _simulate(
@@ -82,40 +94,62 @@ def abc_smc(
     rng: np.random.Generator,
     *,
     adjust: bool = True,
+    quick: bool = False,
     advance: Callable[[int], None] = lambda simulations: None,
 ) -> Posterior:
     """Sample the posterior with at most ``budget`` simulations.
 
     Half of the budget lowers the tolerance. The rest refines the regression adjustment if that holds
-    on held-out simulations, and lowers the tolerance further if it does not.
+    on held-out simulations. If it does not, the rest lowers the tolerance further, and where data sets are
+    short vectors the sample is adjusted by a mixture of regressions, if that helps on held-out simulations.
+    With ``quick``, the adjusted posterior gets only a few hundred effective draws.
     """
     batch = budget // (2 * _GENERATIONS)
     size = float(np.clip(batch / 6, 4 * len(priors) + 10, 1000))
-    population, tolerances, spent = _Population(len(priors)), [], 0
-    z, weights, proposal = np.empty(0), np.empty(0), None
+    kept = problem.observed.size if adjust and problem.observed.size <= _MOST_KEPT else 0
+    population, tolerances, spent = _Population(len(priors), kept), [], 0
+    proposal = None
+
+    def record(data: NDArray) -> NDArray:
+        return np.column_stack(
+            [problem.distance(data), (data - problem.observed).reshape(len(data), -1)[:, :kept]]
+        )
+
     while spent + batch <= budget:
         draws = rng.standard_normal((batch, len(priors))) if proposal is None else proposal.sample(batch, rng)
-        distances = _simulate(problem, priors.values(draws), problem.distance, rng)
-        population.add(draws, distances, priors.log_density if proposal is None else proposal.log_density)
-        z, weights, tolerance = population.accept(size)
-        proposal = Mixture(rng.choice(z, 4000, p=weights), size, widening=1 + 1.5 / len(priors))
-        tolerances.append(tolerance)
+        rows = _simulate(problem, priors.values(draws), record, rng)
+        population.add(draws, rows, priors.log_density if proposal is None else proposal.log_density)
         spent += batch
         advance(batch)
-        if adjust and len(tolerances) == _GENERATIONS:
-            posterior, used = _adjust(problem, priors, proposal, budget, rng, advance)
+        if len(population) < size:
+            if spent >= budget // 4:
+                raise InputError(
+                    f"{spent - len(population):,} of the first {spent:,} simulations failed or gave NaN"
+                )
+            continue
+        accepted, tolerance = population.accept(size)
+        proposal = Mixture(
+            rng.choice(accepted.z, 4000, p=accepted.weights), size, widening=1 + 1.5 / len(priors)
+        )
+        tolerances.append(tolerance)
+        if adjust and spent == _GENERATIONS * batch:
+            posterior, used = _adjust(
+                problem, priors, proposal, budget, rng, advance, patient=not kept, quick=quick
+            )
             spent += used
             if posterior is not None:
                 posterior.diagnostics.update(simulations=spent, tolerances=tolerances, adjusted=True)
                 return posterior
+    mixture = condition((population.accept(wider * size)[0] for wider in (1, 4, 16)), rng) if kept else None
     diagnostics = {
-        "converged": bool(effective_size(weights) >= 0.99 * size),
-        "effective_draws": effective_size(weights),
+        "converged": bool(effective_size(accepted.weights) >= 0.99 * size),
+        "effective_draws": effective_size(accepted.weights),
         "simulations": spent,
         "tolerances": tolerances,
-        "adjusted": False,
+        "adjusted": mixture is not None,
     }
-    return Posterior(priors.names, priors.values(rng.choice(z, 8000, p=weights))[None], diagnostics, rng)
+    z = mixture.sample(_DRAWS, rng) if mixture else rng.choice(accepted.z, _DRAWS, p=accepted.weights)
+    return Posterior(priors.names, priors.values(z)[None], diagnostics, rng)
 
 
 def _log_likelihood(problem: Problem, regression: Regression, observed: NDArray, theta: NDArray) -> NDArray:
@@ -129,10 +163,14 @@ def _adjust(
     budget: int,
     rng: np.random.Generator,
     advance: Callable[[int], None],
+    *,
+    patient: bool,
+    quick: bool,
 ) -> tuple[Posterior | None, int]:
     """The adjusted posterior, or None where the regression fails; and the simulations spent.
 
     Each round simulates where the last one put the posterior, so the regression becomes ever more local.
+    If ``patient``, only the last round has to hold, since the others merely steer it.
     """
     counts = [int(share * budget) for share in _ADJUSTMENT_SHARES]
     counts = [count for count in counts if count >= 10 * Regression.terms(len(priors))]
@@ -155,10 +193,11 @@ def _adjust(
             summaries[usable],
             min(usable.sum() // 4, 1500),
         )
-        if not Regression(x[held:], summaries[held:]).holds_for(x[:held], summaries[:held]):
+        judged = not (patient and later)
+        if judged and not Regression(x[held:], summaries[held:]).holds_for(x[:held], summaries[:held]):
             return None, spent
         likelihood = partial(
             _log_likelihood, problem, Regression(x, summaries), summarise(problem.observed[None])
         )
-        posterior = sample_likelihood(likelihood, priors, rng, start=proposal, max_steps=0 if later else 8000)
+        posterior = sample_likelihood(likelihood, priors, rng, start=proposal, quick=quick or later > 0)
     return posterior, spent

@@ -14,6 +14,9 @@ from .jit import Box, Floats, Labels, entry_point
 from .source import measure_window
 from .stages import FOOTPRINTS, MAPS, Options
 
+WIDEST = 4
+"""Times its first width that a source's window can grow to, by doubling twice."""
+
 _NO_MASK, _NO_NOISE, _NO_MAPS = np.zeros((0, 0), bool), np.zeros((0, 0)), np.zeros((0, 0, 0))
 _POSITIONS = (("xc_centroid", "yc_centroid"), ("xc_asymmetry", "yc_asymmetry"))
 

@@ -68,8 +68,8 @@ def density_plot(densities: Table) -> Figure:
 
 def statistics_plot(histograms: Table, p_values: Mapping[str, float]) -> Figure:
     figure, all_axes = panels(len(p_values), 4, (2.5, 2.2))
-    for axes, (name, p_value) in zip(all_axes, p_values.items(), strict=True):
-        rows = histograms[histograms["statistic"] == name]
+    for axes, name in zip(all_axes, dict.fromkeys(histograms["statistic"]), strict=True):
+        rows, p_value = histograms[histograms["statistic"] == name], p_values[name]
         edges = np.append(rows["low"], rows["high"][-1])
         axes.stairs(
             rows["hi95"],

@@ -21,6 +21,9 @@ _LABELS = {
     "m20": "$M_{20}$",
     "rpetro_circ": "Petrosian radius (px)",
     "peak_separation": "Peak separation (px)",
+    "r50": "Half-light radius (px)",
+    "size": "Footprint radius (px)",
+    "sn_per_pixel": "S/N per pixel",
     "f0": "$f_0$",
     "m": "$m$",
 }

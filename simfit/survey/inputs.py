@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -93,6 +93,11 @@ class Inputs:
             )
             named = True
         return cls(paths, hdu, found, named)
+
+    def only(self, index: int) -> Self:
+        return replace(
+            self, paths=[self.paths[index]], maps={kind: [files[index]] for kind, files in self.maps.items()}
+        )
 
     def open(self, index: int, *, may_be_blank: bool = False) -> tuple[ImageFile, Planes]:
         """An image, and its planes with the mask as booleans and the noise as a standard deviation."""

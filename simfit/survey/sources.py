@@ -3,22 +3,33 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..morphology import columns
-from ..morphology.engine import Planes, Settings, empty_rows, measure_source, segment_near, shift_rows
+from ..morphology.engine import (
+    WIDEST,
+    Planes,
+    Settings,
+    empty_rows,
+    measure_source,
+    segment_near,
+    shift_rows,
+    window,
+)
 from ..morphology.jit import Box
-from ..parallel import ordered_map
+from ..parallel import Workers, ordered_map
 from .detection import Detector
 from .resampling import resample
 from .segments import as_labels, find_segments
 
 _TILE, _MARGIN = 2048, 256
 _TASK = 16  # sources that a thread takes at a time
+_PARCEL = 256  # stamps that an Executor is sent at a time
 _MATCH = 3.0  # px from a catalogue position within which a segment must lie
 _NOWHERE = (0, 0, 0, 0)
 
@@ -49,18 +60,19 @@ def join(parts: Sequence[Measured]) -> Measured:
     return Measured(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
-class _Cached:
-    """A plane that serves slices from a tile held in memory where it can."""
+class _Tile(NamedTuple):
+    """Part of an image, held in memory, whose first pixel is at ``origin``.
 
-    def __init__(self, plane: Any, box: Box) -> None:
-        self._plane, self._box, self.shape = plane, box, plane.shape
-        self._tile = plane[box[0] : box[1], box[2] : box[3]]
+    With a segmap, ``sources`` lists what to measure. Without, sources are detected: those at ``wanted``
+    (x and y), or else those in ``core``, and are numbered from ``first`` + 1.
+    """
 
-    def __getitem__(self, where: tuple[slice, slice]) -> NDArray:
-        (rows, cols), (y0, y1, x0, x1) = where, self._box
-        if y0 <= rows.start and rows.stop <= y1 and x0 <= cols.start and cols.stop <= x1:
-            return self._tile[rows.start - y0 : rows.stop - y0, cols.start - x0 : cols.stop - x0]
-        return self._plane[where]
+    planes: Planes
+    origin: tuple[int, int]
+    core: Box
+    wanted: NDArray | None
+    sources: list[Source] | None
+    first: int
 
 
 def tiles(shape: tuple[int, int]) -> Iterator[tuple[Box, Box]]:
@@ -88,6 +100,8 @@ class Measurer:
     ----------
     resamples
         Noise realisations behind each error bar; 0 for none.
+    workers
+        A number of threads, or an Executor, which is sent the pixels.
     on_source
         Called with each `Source`, its row and its number (its label, or its place in a stack), from the
         thread that measured it.
@@ -97,12 +111,20 @@ class Measurer:
     detector: Detector = field(default_factory=Detector)
     resamples: int = 0
     seed: int = 0
-    workers: int | None = None
+    workers: Workers = None
     on_source: Callable[[Source, np.void, int], None] | None = None
 
     def stack(self, read: Callable[[int], Planes], count: int) -> Measured:
         """The source at the centre of each stamp."""
-        return self._measure(lambda index: self.central(read(index)), count, None)
+        if not isinstance(self.workers, Executor):
+            return self._measure(lambda index: self.central(read(index)), count, None)
+        parcels = (
+            [read(i) for i in range(first, min(first + _PARCEL, count))] for first in range(0, count, _PARCEL)
+        )
+        return join(list(ordered_map(replace(self, workers=1)._parcel, parcels, self.workers)))
+
+    def _parcel(self, stamps: list[Planes]) -> Measured:
+        return self.stack(stamps.__getitem__, len(stamps))
 
     def central(self, planes: Planes) -> Source:
         """The segment nearest to a stamp's centre, within a quarter of its side."""
@@ -115,64 +137,64 @@ class Measurer:
         """Every source of an image by label, or the source at each of ``positions`` (x and y) in order."""
         segments = None if planes.segmap is None else find_segments(planes.segmap)
         parts, places, detected = [], [np.zeros(0, int)], 0
-        for core, wide in tiles(planes.image.shape):
-            chosen = None if positions is None else inside(core, *positions)
-            if chosen is not None and not chosen.size:
-                continue
-            wanted = None if positions is None else positions[:, chosen]
-            if segments is None:
-                sources, count = self._detected(planes, core, wide, wanted)
-            else:
-                sources, count = _given(planes, segments, core, wide, wanted), 0
-            part = self._measure(sources.__getitem__, len(sources), detected)
+
+        def cut() -> Iterator[_Tile]:
+            for core, wide in tiles(planes.image.shape):
+                wanted = None
+                if positions is not None:
+                    places.append(inside(core, *positions))
+                    if not (wanted := positions[:, places[-1]]).size:
+                        continue
+                yield _cut(planes, segments, core, wide, wanted, detected)
+
+        remote = isinstance(self.workers, Executor)
+        measure = (replace(self, workers=1) if remote else self)._tile
+        for part, count in ordered_map(measure, cut(), self.workers if remote else 1):
+            part.labels[part.labels > 0] += detected
             parts.append(part)
-            places.append(part.labels if chosen is None else chosen)
             detected += count
-        found, order = join(parts), np.concatenate(places)
-        return (
-            found.take(np.argsort(order))
-            if positions is None
-            else _in_order(found, order, positions.shape[1])
-        )
+        found = join(parts)
+        if positions is None:
+            return found.take(np.argsort(found.labels))
+        return _in_order(found, np.concatenate(places), positions.shape[1])
 
     def _detect(self, planes: Planes) -> Any:
         sigma = self.settings.sigma if planes.sigma is None else np.asarray(planes.sigma, float)
         mask = None if planes.mask is None else np.asarray(planes.mask, bool)
         return self.detector(planes.image, mask=mask, sigma=sigma, sky=self.settings.sky)
 
-    def _detected(
-        self, planes: Planes, core: Box, wide: Box, wanted: NDArray | None
-    ) -> tuple[list[Source], int]:
-        """A tile's sources, and how many labels it used."""
-        tile, origin = planes[wide[0] : wide[1], wide[2] : wide[3]], (wide[2], wide[0])
-        found = self._detect(tile)
-        tile = tile._replace(segmap=found.segmap)
-        labels, boxes = find_segments(found.segmap)
-        if wanted is None:
-            own = labels[
-                inside(core, found.x[labels - 1] + origin[0], found.y[labels - 1] + origin[1])
-            ].tolist()
-        else:
-            own = [_label_at(found.segmap, x - origin[0], y - origin[1]) for x, y in wanted.T]
-        return _sources(tile, own, labels, boxes, origin), len(found.flux)
+    def _tile(self, tile: _Tile) -> tuple[Measured, int]:
+        """A tile's results, and how many labels its detection used."""
+        sources, count = tile.sources, 0
+        if sources is None:
+            found, (x0, y0) = self._detect(tile.planes), tile.origin
+            labels, boxes = find_segments(found.segmap)
+            if tile.wanted is None:
+                own = labels[inside(tile.core, found.x[labels - 1] + x0, found.y[labels - 1] + y0)].tolist()
+            else:
+                own = [_label_at(found.segmap, x - x0, y - y0) for x, y in tile.wanted.T]
+            sources = _sources(tile.planes._replace(segmap=found.segmap), own, labels, boxes, tile.origin)
+            count = len(found.flux)
+        return self._measure(sources.__getitem__, len(sources), tile.first), count
 
     def _measure(self, source_at: Callable[[int], Source], count: int, offset: int | None) -> Measured:
-        """``offset`` is added to the labels of a tile's sources; it is None for a stack."""
+        """``offset`` and a label make a source's number; it is None for a stack."""
         out = Measured(np.zeros(count, int), empty_rows(count), empty_rows(count))
 
         def task(first: int) -> None:
             for i in range(first, min(first + _TASK, count)):
                 source, row = source_at(i), out.rows[i : i + 1]
-                out.labels[i] = source.label and source.label + (offset or 0)
-                number = i if offset is None else int(out.labels[i])
+                out.labels[i] = source.label
                 box, _ = measure_source(source.planes, source.label, source.bounds, self.settings, row)
                 if self.resamples and math.isfinite(row["flux"][0]):
-                    rng = np.random.default_rng([self.seed, number])
+                    rng = np.random.default_rng([self.seed, int(abs(row["flux"]).astype("f4").view("u4")[0])])
                     out.errors[i] = resample(*source[:3], box, row[0], self.settings, self.resamples, rng)
                 if source.origin != (0, 0):
                     shift_rows(row, *source.origin)
                 if self.on_source:
-                    self.on_source(source, row[0], number)
+                    self.on_source(
+                        source, row[0], i if offset is None else source.label and source.label + offset
+                    )
 
         for _ in ordered_map(
             task, range(0, count, _TASK), self.workers if count > _TASK else 1, threads=True
@@ -200,24 +222,35 @@ def _sources(
     ]
 
 
-def _given(
-    planes: Planes, segments: tuple[NDArray, NDArray], core: Box, wide: Box, wanted: NDArray | None
-) -> list[Source]:
-    """A tile's sources in the user's segmap."""
-    labels, boxes = segments
-    planes = Planes(
-        *(
-            plane if plane is None or isinstance(plane, np.ndarray) else _Cached(plane, wide)
-            for plane in planes
+def _cut(
+    planes: Planes,
+    segments: tuple[NDArray, NDArray] | None,
+    core: Box,
+    wide: Box,
+    wanted: NDArray | None,
+    first: int,
+) -> _Tile:
+    """With the user's ``segments``, the tile is as wide as any of its sources' windows can grow."""
+    if segments is None:
+        return _Tile(
+            planes[wide[0] : wide[1], wide[2] : wide[3]], (wide[2], wide[0]), core, wanted, None, first
         )
-    )
+    labels, boxes = segments
     if wanted is None:
-        own = labels[
-            inside(core, (boxes[:, 2] + boxes[:, 3] - 1) // 2, (boxes[:, 0] + boxes[:, 1] - 1) // 2)
-        ].tolist()
+        middles = (boxes[:, 2] + boxes[:, 3] - 1) // 2, (boxes[:, 0] + boxes[:, 1] - 1) // 2
+        own = labels[inside(core, *middles)].tolist()
     else:
-        own = [_label_at(planes.segmap, x, y) for x, y in wanted.T]
-    return _sources(planes, own, labels, boxes, (0, 0))
+        band = planes.segmap[wide[0] : wide[1], wide[2] : wide[3]]
+        own = [_label_at(band, x - wide[2], y - wide[0]) for x, y in wanted.T]
+    rows, shape = np.searchsorted(labels, [label for label in own if label]), planes.image.shape
+    windows = np.array(
+        [window(box, shape, WIDEST * window(box, shape)[1])[0] for box in boxes[rows].tolist()] or [_NOWHERE]
+    )
+    (y0, _, x0, _), (_, y1, _, x1) = windows.min(axis=0).tolist(), np.maximum(windows.max(axis=0), 1).tolist()
+    tile = planes[y0:y1, x0:x1]
+    return _Tile(
+        tile, (x0, y0), core, wanted, _sources(tile, own, labels, boxes - [y0, y0, x0, x0], (x0, y0)), 0
+    )
 
 
 def _in_order(found: Measured, places: NDArray, count: int) -> Measured:

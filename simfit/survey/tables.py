@@ -40,7 +40,7 @@ def read_table(path: Path) -> Table:
             f"cannot read the table {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
     names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.colnames]
-    kept = Table(meta={"path": str(path)})
+    kept = Table(meta={**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)})
     for name, column in zip(names, table.itercols(), strict=True):
         if name in kept.colnames:
             raise InputError(f"{path} has two columns named {name!r}")
@@ -83,7 +83,11 @@ def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
 
 def _parse_delimited(text: str) -> Table:
     """The delimiter is the first that splits most rows alike; the header is the first full row."""
-    lines = [line for line in text.splitlines(keepends=True) if line.strip() and not line.startswith("sep=")]
+    lines = [
+        line
+        for line in text.splitlines(keepends=True)
+        if line.strip() and not line.startswith(("sep=", "```"))
+    ]
     first = next((i for i, line in enumerate(lines) if not line.startswith("#")), None)
     if first is None:
         raise ValueError("it has no rows")
@@ -108,6 +112,8 @@ def _parse_delimited(text: str) -> Table:
     elif 2 * sum(numeric) >= len(numeric):
         raise ValueError("it needs a header row that names each column")
     header, body = rows[start], rows[start + 1 :]
+    if body and body[-1][0].lower().rstrip(":") in ("total", "totals"):
+        body.pop()
     for row in body:
         if any(row[len(header) :]) or (delimiter == " " and len(row) < len(header)):
             raise ValueError(
@@ -133,6 +139,12 @@ def numbers(table: Table, name: str) -> NDArray:
         return np.ma.filled(np.ma.asarray(column, float), np.nan).view(np.ndarray)
     cells = texts(table, name)
     decimal_commas = not any("." in cell for cell in cells)
+    grouped = [bool(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell)) for cell in cells if "," in cell]
+    if grouped and all(grouped) and any(re.fullmatch(r"\d{2,3}", cell) for cell in cells):
+        raise InputError(
+            f"{table.meta['path']}, column {name!r}: the comma in {next(cell for cell in cells if ',' in cell)!r} "
+            "could mark decimals or thousands; save the numbers without separators, and with decimal points"
+        )
     values = np.full(len(cells), np.nan)
     for row, cell in enumerate(cells):
         if cell.lower() not in _BLANKS:

@@ -44,8 +44,9 @@ OUTCOMES = (
     "outside the magnitude range",
     "without a redshift",
     "part of another target",
+    "not simulated",
 )
-USED, NOT_DETECTED, NOT_MEASURABLE, OUT_OF_RANGE, NO_REDSHIFT, REPEATED = range(len(OUTCOMES))
+USED, NOT_DETECTED, NOT_MEASURABLE, OUT_OF_RANGE, NO_REDSHIFT, REPEATED, FAILED = range(len(OUTCOMES))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +84,7 @@ class TargetRule:
             bounds = segment_near(segmap, *peak, 2.0)[1]
             measure_source(Planes(stamp, segmap, mask, sigma), 1, bounds, self._settings, row)
             extra = self._describe(sources, members, row["flux"][0], radius)
-            outcome = REPEATED if _is_outshone(sources, members) else self._select(row[0], extra["magnitude"])
+            outcome = REPEATED if _is_outshone(sources, members) else self.select(row[0], extra["magnitude"])
         values = row[0]
         noise = values["sky_sigma"], values["sky_correlation"]
         if math.isnan(noise[1]):  # no sky beside the target: take the whole stamp's estimate
@@ -130,7 +131,8 @@ class TargetRule:
             )
         )
 
-    def _select(self, row: np.void, magnitude: float) -> int:
+    def select(self, row: np.void, magnitude: float) -> int:
+        """The outcome for a target that was found."""
         if not all(
             math.isfinite(row[name]) for name in ("multimode_area", "intensity", "concentration", "gini")
         ):

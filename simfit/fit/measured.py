@@ -1,0 +1,79 @@
+"""A survey's measured catalogue, which can stand in for its images in a later fit."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.table import Column
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..measurement import flag_columns
+from ..morphology.columns import COLUMNS
+from ..morphology.jit import ENGINE, source_digest
+from ..survey import targets as rules
+from ..survey.catalogues import Catalogue
+from ..survey.tables import numbers, texts
+from .setup import Setup
+
+_STORED = (*rules.FEATURES, "sky_sigma", "sky_correlation")
+_SIDES = ("stamp_height", "stamp_width")
+
+
+def measured_with(setup: Setup) -> dict[str, Any]:
+    """Everything that decides a target's statistics, but for its pixels."""
+    mergers = setup.population.mergers
+    return {
+        "engine": ENGINE,
+        "detection": source_digest(Path(rules.__file__).parent),
+        "zero_point": setup.instrument.zero_point,
+        "pixel_scale": setup.instrument.pixel_scale,
+        "psf_fwhm": round(float(setup.instrument.psf.fwhm), 4),
+        "widest_separation": f"{mergers.separation[1]:g} {'kpc' if mergers.physical else 'arcsec'}",
+    }
+
+
+def target_columns(targets: NDArray, shapes: NDArray) -> list[Column]:
+    """`TARGET` records and their stamps' shapes, with units and descriptions."""
+    columns = [
+        Column(targets["outcome"] == rules.USED, "used", description="Whether the target entered the fit"),
+        Column(np.array(rules.OUTCOMES)[targets["outcome"]], "outcome", description="Why, if it did not"),
+    ]
+    for name in _STORED:
+        unit, description = rules.DESCRIPTIONS.get(name) or (COLUMNS[name].unit, COLUMNS[name].description)
+        columns.append(Column(targets[name], name, unit=unit.replace("flux", ""), description=description))
+    for name, sides in zip(_SIDES, shapes.T, strict=True):
+        columns.append(Column(sides, name, unit="pix", description="Side of the stamp that was measured"))
+    return columns + flag_columns(targets["flag"])
+
+
+def read_targets(catalogue: Catalogue, setup: Setup) -> tuple[NDArray, NDArray]:
+    """The inverse of `target_columns`, with the selection made afresh.
+
+    Statistics from any other code or settings differ from the mocks' in ways that a fit would read as mergers.
+    """
+    table, wanted = catalogue.table, measured_with(setup)
+    problem = f"observed.catalog: {catalogue.path} cannot stand in for images"
+    if not wanted.keys() <= table.meta.keys() or not {*_STORED, *_SIDES, "outcome", "flag"} <= set(
+        table.colnames
+    ):
+        raise InputError(
+            f"{problem}: only the catalog.ecsv that simfit abc writes records the engine and settings that mocks "
+            "are measured with. Give observed.images"
+        )
+    for key, value in wanted.items():
+        if table.meta[key] != value:
+            raise InputError(
+                f"{problem}: it was measured with {key} {table.meta[key]}, and this fit uses {value}. "
+                "Give observed.images"
+            )
+    records = np.zeros(len(table), rules.TARGET)
+    for name in (*_STORED, "flag"):
+        records[name] = numbers(table, name)
+    outcomes = texts(table, "outcome")
+    if odd := set(outcomes) - set(rules.OUTCOMES):
+        raise InputError(f"{problem}: {odd.pop()!r} is not an outcome")
+    records["outcome"] = [rules.OUTCOMES.index(outcome) for outcome in outcomes]
+    sound = np.isin(records["outcome"], (rules.USED, rules.OUT_OF_RANGE, rules.NO_REDSHIFT))
+    records["outcome"][sound] = [setup.rule.select(row, row["magnitude"]) for row in records[sound]]
+    return records, np.column_stack([numbers(table, name) for name in _SIDES]).astype(int)

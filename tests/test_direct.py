@@ -1,0 +1,73 @@
+"""Surveys rendered afresh: by simfit's own simulator, and by a user's."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from small_fits import TINY, width, write
+
+import simfit
+from simfit.experiment import load_experiment
+from simfit.fit.design import Design
+from simfit.fit.direct import DirectProblem
+from simfit.fit.observed import observe
+from simfit.fit.setup import Setup
+
+BLOBS = """
+import numpy as np
+
+def blob(theta, conditions, instrument, rng):
+    if rng.random() < 0.1:
+        raise RuntimeError("unlucky")
+    y, x = np.indices(conditions.shape) - 0.5 * (conditions.shape[0] - 1)
+    sigma = theta["sigma"] * rng.lognormal(0, 0.1)
+    light = np.exp(-0.5 * (x**2 + y**2) / sigma**2) / (2 * np.pi * sigma**2)
+    return instrument.flux(conditions.magnitude) * light + rng.normal(0, conditions.noise, light.shape)
+"""
+OWN = {
+    "observed": {"mock": {"n": 16, "truth": {"sigma": 2.5}}, "stamp_size": 32},
+    "model": {"simulator": "blobs:blob", "mergers": {"separation_arcsec": [0.2, 0.5]}},
+    "parameters": {"sigma": {"uniform": [1.5, 3.5]}},
+    "fit": {"simulations": 1000},
+}
+
+
+def test_direct_surveys_agree_with_the_bank(tmp_path):
+    experiment = load_experiment(write(tmp_path, **TINY))
+    setup = Setup.from_experiment(experiment)
+    design = Design(experiment=experiment, setup=setup, survey=observe(experiment, setup, 1), workers=1)
+    space, _, mocks = design.prepare()
+    bank, rng = (
+        design.compare(space, mocks, design.parameters, mocks.batches[0].theta),
+        np.random.default_rng(0),
+    )
+    summarise = bank.summariser(np.array([0.3]))
+    for f0 in (0.05, 0.55):
+        direct = summarise(DirectProblem(bank, 1).simulate(np.full((12, 1), f0), rng))
+        banked = summarise(bank.simulate(np.full((500, 1), f0), rng))
+        assert abs(banked.mean()) > 2 * banked.std()
+        assert direct.mean() == pytest.approx(banked.mean(), abs=1.2 * banked.std())
+
+
+def test_a_users_simulator(cli):
+    Path("blobs.py").write_text(BLOBS)
+    summary = simfit.run(write(".", **OWN), "out", workers=1).summary
+    sigma = summary["parameters"]["sigma"]
+    assert abs(sigma["median"] - 2.5) < 3 * width(sigma) < 0.5
+    assert summary["sampler"]["simulations"] <= 1000
+    assert summary["sampler"]["failed_mocks"] > 1000
+    assert "failed or gave NaN" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"model": {"simulator": "absent:blob"}}, "cannot import"),
+        ({"model": {"simulator": "textwrap:dedent"}}, "TypeError"),
+        ({"fit": {"sampler": "emcee"}}, "emcee needs the bank"),
+        ({"observed": {"mock": {"n": 16}}}, "needs a value for sigma"),
+    ],
+)
+def test_simulators_that_cannot_be_used(cli, changes, words):
+    status, printed = cli("abc", write(".", **{**OWN, **changes}))
+    assert (status, words in printed) == (1, True)
