@@ -128,10 +128,10 @@ def check(
     free = np.reshape([binning.expect(change) for change in changes], (-1, len(expected)))
     theirs = binning.deviations(weights, _SURVEYS, rng)
     theirs += rng.multivariate_normal(0 * expected, of_mocks, _SURVEYS, method="eigh", check_valid="ignore")
-    # A covariance taken from the mocks flatters surveys drawn from them (Hartlap et al. 2007).
-    flattery = max(1 - len(expected) / effective_size(weights), 0.5)
-    deviations = np.vstack([np.sqrt(flattery) * (binning.observed - expected), theirs])
+    deviations = np.vstack([binning.observed - expected, theirs])
     together = np.sum(deviations * np.linalg.solve(noise + free.T @ free, deviations.T).T, axis=1)
+    # A covariance taken from the mocks flatters surveys drawn from them (Hartlap et al. 2007).
+    together[0] *= max(1 - together[1:].mean() / effective_size(weights), 0.5)
     each = np.add.reduceat(deviations**2 / np.diag(noise), binning.starts[:-1], axis=1)
     p_values = np.mean(each >= each[0], axis=0)
     worst_first = np.lexsort([-each[0], p_values])

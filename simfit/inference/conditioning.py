@@ -57,11 +57,11 @@ class ConditionalMixture:
         log_shares = np.log(self._shares)[:, None] + _log_normal(deviations, self._data_covariances)
         return special.log_softmax(log_shares, axis=0), self._centres + deviations @ self._slopes
 
-    def score(self, accepted: Accepted) -> float:
-        """The mean log density of some simulations' parameters."""
+    def log_density(self, accepted: Accepted) -> NDArray:
+        """Of each simulation's parameters given its data, less a constant."""
         log_shares, means = self._given(accepted.offsets)
         terms = log_shares + _log_normal(accepted.z - means, self._covariances)
-        return float(np.average(special.logsumexp(terms, axis=0), weights=accepted.weights))
+        return special.logsumexp(terms, axis=0)
 
     def sample(self, n: int, rng: np.random.Generator) -> NDArray:
         """Draws given the observed data."""
@@ -72,20 +72,32 @@ class ConditionalMixture:
 
 
 def condition(samples: Iterable[Accepted], rng: np.random.Generator) -> ConditionalMixture | None:
-    """The mixture, from one of these ever wider samples, that best predicts held-out rows of the narrowest.
+    """The mixture of the widest of these samples that predicts held-out rows of the narrowest as well as any.
 
-    None if ignoring the data does as well, as it does when the tolerance is already small enough.
+    None if ignoring the data does clearly better. A wider sample has less noise, so ties go to it.
     """
     narrowest, *wider = samples
+    held = narrowest.take(np.arange(0, len(narrowest.z), _HELD_OUT))
 
-    def held(sample: Accepted) -> NDArray:
-        return np.arange(len(sample.z)) % _HELD_OUT == 0
+    def trained(sample: Accepted) -> ConditionalMixture:
+        return ConditionalMixture(
+            sample.take(np.delete(np.arange(len(sample.z)), np.s_[: len(narrowest.z) : _HELD_OUT])), rng
+        )
 
-    blind = narrowest._replace(offsets=narrowest.offsets[:, :0])
-    best, least = None, ConditionalMixture(blind.take(~held(blind)), rng).score(blind.take(held(blind)))
-    for sample in (narrowest, *wider):
-        training = ~held(sample) | (np.arange(len(sample.z)) >= len(narrowest.z))
-        mixture = ConditionalMixture(sample.take(training), rng)
-        if (score := mixture.score(narrowest.take(held(narrowest)))) > least:
-            best, least = mixture, score
-    return best
+    def blind(sample: Accepted) -> Accepted:
+        return sample._replace(offsets=sample.offsets[:, :0])
+
+    mixtures = [trained(sample) for sample in (*wider[::-1], narrowest)]
+    densities = np.array(
+        [
+            *(mixture.log_density(held) for mixture in mixtures),
+            trained(blind(narrowest)).log_density(blind(held)),
+        ]
+    )
+    weights = held.weights / held.weights.sum()
+    gaps = densities[np.argmax(densities @ weights)] - densities
+    errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
+    return next(
+        (mixture for mixture, tied in zip(mixtures, gaps @ weights <= 1.5 * errors, strict=False) if tied),
+        None,
+    )

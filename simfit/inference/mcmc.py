@@ -67,6 +67,7 @@ def sample_likelihood(
     rng: np.random.Generator,
     *,
     start: Mixture | NDArray | None = None,
+    walkers: int = 0,
     quick: bool = False,
     max_steps: int = 8000,
     advance: Callable[[int], None] = lambda steps: None,
@@ -76,8 +77,10 @@ def sample_likelihood(
     Walkers start from a `Mixture` near the posterior, or from a point: normal scores, by default 0. The
     warm-up fits a `Mixture` to its own draws; proposing from that, mixed with differential evolution,
     shortens the autocorrelation time. A ``quick`` run is short, and its length is not checked.
+    There are at least ``walkers``.
     """
-    log_posterior, walkers = _log_posterior(log_likelihood, priors), 32 * (1 + (len(priors) + 1) // 16)
+    log_posterior = _log_posterior(log_likelihood, priors)
+    walkers = max(walkers, 32 * (1 + (len(priors) + 1) // 16))
     if isinstance(start, Mixture):
         z = start.sample(50 * walkers, rng)
         z = z[np.argsort(-log_posterior(z))[:walkers]]
@@ -100,7 +103,8 @@ def sample_likelihood(
         state = sampler.run_mcmc(state, steps)
         advance(steps)
         with np.errstate(invalid="ignore"):  # a walker that never moved has no autocorrelation time
-            longest = float(np.nan_to_num(np.max(sampler.get_autocorr_time(tol=0)), nan=sampler.iteration))
+            times = emcee.autocorr.integrated_time(sampler.get_chain()[:, : 8 if quick else 64], tol=0)
+        longest = float(np.nan_to_num(np.max(times), nan=sampler.iteration))
         converged = sampler.iteration >= _CHAIN_LENGTHS * longest
         steps = (
             0

@@ -14,7 +14,9 @@ _FREEDOM = 12.0
 def gaussian_mixture(draws: NDArray, components: int, steps: int) -> tuple[NDArray, NDArray, NDArray]:
     """Shares, means and covariances, after at most ``steps`` of expectation-maximisation."""
     centre, scale = draws.mean(axis=0), draws.std(axis=0) + 1e-12
-    fit = GaussianMixture(components, max_iter=steps, reg_covar=1e-5, init_params="k-means++", random_state=0)
+    fit = GaussianMixture(
+        components, max_iter=steps, tol=0.025 / steps, reg_covar=1e-5, init_params="k-means++", random_state=0
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # a rough fit is still valid
         fit.fit((draws - centre) / scale)
     return fit.weights_, centre + scale * fit.means_, fit.covariances_ * np.outer(scale, scale)

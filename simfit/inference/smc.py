@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from .adjustment import Regression
-from .conditioning import Accepted, condition
+from .conditioning import condition
 from .mcmc import sample_likelihood
+from .population import Population
 from .posterior import Posterior, effective_size
 from .priors import Priors
 from .proposals import Mixture
@@ -18,7 +19,9 @@ from .proposals import Mixture
 _GENERATIONS = 12
 _ADJUSTMENT_SHARES = (0.08, 0.08, 0.1, 0.24)  # of the budget, for each round of the adjustment
 _BATCH = 2048
-_DRAWS = 16_000
+_SPREAD = 8  # times the usual sample
+_ENOUGH_TO_LEARN = 4000
+_DRAWS, _WALKERS = 40_000, 256  # plenty, where they cost little
 _MOST_KEPT = 32  # numbers in a data set
 _LEAST_USABLE = 0.99
 
@@ -44,41 +47,6 @@ class Problem(Protocol):
         ...
 
 
-class _Population:
-    """Every simulation so far, nearest first, weighted as one sample from the mixture of all the proposals."""
-
-    def __init__(self, parameters: int, kept: int) -> None:
-        self._z, self._rows, self._log_proposed = (
-            np.empty((0, parameters)),
-            np.empty((0, 1 + kept)),
-            np.empty(0),
-        )
-        self._proposals: list[tuple[Callable[[NDArray], NDArray], int]] = []
-
-    def add(self, z: NDArray, rows: NDArray, log_density: Callable[[NDArray], NDArray]) -> None:
-        """Each row is a distance, followed by any data that are kept."""
-        self._proposals.append((log_density, len(z)))
-        old = np.logaddexp(self._log_proposed, log_density(self._z) + np.log(len(z)))
-        new = np.logaddexp.reduce([density(z) + np.log(n) for density, n in self._proposals])
-        rows = np.vstack([self._rows, rows])
-        order = np.argsort(rows[:, 0])[: np.isfinite(rows[:, 0]).sum()]
-        self._z, self._rows = np.vstack([self._z, z])[order], rows[order]
-        self._log_proposed = np.concatenate([old, new])[order]
-
-    def __len__(self) -> int:
-        return len(self._z)
-
-    def accept(self, size: float) -> tuple[Accepted, float]:
-        """The sample under the least tolerance that leaves ``size`` effective draws, and that tolerance."""
-        log_weights, distances = Priors.log_density(self._z) - self._log_proposed, self._rows[:, 0]
-        weights = np.exp(log_weights - log_weights.max())
-        worth = np.cumsum(weights) ** 2 / np.maximum(np.cumsum(weights**2), 1e-300)
-        tolerance = distances[np.argmax(worth >= size) if worth.max() >= size else np.argmax(worth)]
-        count = np.searchsorted(distances, tolerance, side="right")
-        accepted = Accepted(self._z[:count], self._rows[:count, 1:], weights[:count] / weights[:count].sum())
-        return accepted, float(tolerance)
-
-
 def _simulate(
     problem: Problem, theta: NDArray, reduce: Callable[[NDArray], NDArray], rng: np.random.Generator
 ) -> NDArray:
@@ -101,13 +69,13 @@ def abc_smc(
 
     Half of the budget lowers the tolerance. The rest refines the regression adjustment if that holds
     on held-out simulations. If it does not, the rest lowers the tolerance further, and where data sets are
-    short vectors the sample is adjusted by a mixture of regressions, if that helps on held-out simulations.
+    short vectors the sample is adjusted by a mixture of regressions, unless that fails on held-out simulations.
     With ``quick``, the adjusted posterior gets only a few hundred effective draws.
     """
     batch = budget // (2 * _GENERATIONS)
     size = float(np.clip(batch / 6, 4 * len(priors) + 10, 1000))
     kept = problem.observed.size if adjust and problem.observed.size <= _MOST_KEPT else 0
-    population, tolerances, spent = _Population(len(priors), kept), [], 0
+    population, tolerances, spent = Population(len(priors), kept), [], 0
     proposal = None
 
     def record(data: NDArray) -> NDArray:
@@ -128,9 +96,9 @@ def abc_smc(
                 )
             continue
         accepted, tolerance = population.accept(size)
-        proposal = Mixture(
-            rng.choice(accepted.z, 4000, p=accepted.weights), size, widening=1 + 1.5 / len(priors)
-        )
+        # A mixture of regressions needs a spread of data more than a small tolerance.
+        near = population.accept(_SPREAD * size)[0] if kept and spent > budget // 2 else accepted
+        proposal = Mixture(rng.choice(near.z, 4000, p=near.weights), size, widening=1 + 1.5 / len(priors))
         tolerances.append(tolerance)
         if adjust and spent == _GENERATIONS * batch:
             posterior, used = _adjust(
@@ -140,6 +108,8 @@ def abc_smc(
             if posterior is not None:
                 posterior.diagnostics.update(simulations=spent, tolerances=tolerances, adjusted=True)
                 return posterior
+            if kept > len(priors) and len(population) >= _ENOUGH_TO_LEARN:
+                population.learn_summaries()
     mixture = condition((population.accept(wider * size)[0] for wider in (1, 4, 16)), rng) if kept else None
     diagnostics = {
         "converged": bool(effective_size(accepted.weights) >= 0.99 * size),
@@ -148,7 +118,7 @@ def abc_smc(
         "tolerances": tolerances,
         "adjusted": mixture is not None,
     }
-    z = mixture.sample(_DRAWS, rng) if mixture else rng.choice(accepted.z, _DRAWS, p=accepted.weights)
+    z = mixture.sample(_DRAWS, rng) if mixture else rng.choice(accepted.z, _DRAWS // 5, p=accepted.weights)
     return Posterior(priors.names, priors.values(z)[None], diagnostics, rng)
 
 
@@ -199,5 +169,12 @@ def _adjust(
         likelihood = partial(
             _log_likelihood, problem, Regression(x, summaries), summarise(problem.observed[None])
         )
-        posterior = sample_likelihood(likelihood, priors, rng, start=proposal, quick=quick or later > 0)
+        posterior = sample_likelihood(
+            likelihood,
+            priors,
+            rng,
+            start=proposal,
+            walkers=0 if later or patient else _WALKERS,
+            quick=quick or later > 0,
+        )
     return posterior, spent

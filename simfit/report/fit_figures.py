@@ -13,6 +13,12 @@ from .style import BLUE, INK, ORANGE, label, panels
 
 
 def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
+    if len(draws) == 1:  # corner cannot mark the truth on a lone panel
+        (name,), (figure, (axes,)) = draws, panels(1, 1, (4.5, 3.0))
+        axes.hist(draws[name], 40, density=True, color=BLUE, histtype="step")
+        axes.axvline(truth.get(name, np.nan), color=ORANGE)
+        axes.set(xlabel=label(name), ylabel="Posterior density")
+        return figure
     side = 1.2 + 1.5 * len(draws)
     return corner.corner(
         np.column_stack(list(draws.values())),
