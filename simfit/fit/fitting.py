@@ -73,7 +73,12 @@ def sample(
     priors, given = comparison.parameters.priors, experiment.fit
     if given.sampler == "emcee":
         return sample_likelihood(
-            comparison.log_likelihood, priors, rng, start=comparison.centre_scores, advance=advance
+            comparison.log_likelihood,
+            priors,
+            rng,
+            start=comparison.centre_scores,
+            quick=quick,
+            advance=advance,
         )
     problem = DirectProblem(comparison, workers) if given.direct else comparison
     return abc_smc(problem, priors, given.budget, rng, adjust=given.adjust, quick=quick, advance=advance)

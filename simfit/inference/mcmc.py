@@ -94,11 +94,8 @@ def sample_likelihood(
         recent = np.concatenate(history[-2:])
         proposal = Mixture(recent, len(recent))
         advance(steps)
-    sampler, state, steps = (
-        _sampler(log_posterior, z.shape, proposal, rng),
-        z,
-        (1 if quick else 2) * _DRAWS,
-    )
+    sampler = _sampler(log_posterior, z.shape, proposal, rng)
+    state, steps = z, _DRAWS if quick else 2 * _DRAWS
     while steps > 0:
         state = sampler.run_mcmc(state, steps)
         advance(steps)
@@ -106,11 +103,8 @@ def sample_likelihood(
             times = emcee.autocorr.integrated_time(sampler.get_chain()[:, : 8 if quick else 64], tol=0)
         longest = float(np.nan_to_num(np.max(times), nan=sampler.iteration))
         converged = sampler.iteration >= _CHAIN_LENGTHS * longest
-        steps = (
-            0
-            if converged or quick
-            else min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
-        )
+        more = min(max(_DRAWS, sampler.iteration // 3), max_steps - sampler.iteration)
+        steps = 0 if converged or quick else more
     thin = sampler.iteration // _DRAWS
     chains = sampler.get_chain(thin=thin)[-_DRAWS:].transpose(1, 0, 2)
     diagnostics = {
