@@ -47,6 +47,11 @@ class KernelDensity:
         weights[weights < 1e-30] = 0.0  # subnormal numbers would slow every product
         return weights / weights.sum(axis=1, keepdims=True)
 
+    @property
+    def freedom(self) -> float:
+        """The number of independent values that smoothing leaves, from 1 up to the number of nodes."""
+        return float(np.sum(self._kernel**2))
+
     def nearest(self, points: NDArray) -> NDArray:
         """Each point's node."""
         if self.nodes.shape[1] < 6 or not len(points):  # beyond that a tree is slower than trying every node

@@ -24,6 +24,8 @@ from .mocks import Batch
 from .setup import Parameters
 
 _MAGNITUDE_BINS = 8
+_MOCKS_PER_VALUE = 40  # effective mocks behind each independent value of the density
+_WIDENINGS = np.linspace(1, 1.6, 7).tolist()
 _FLOOR = 2e-3  # of the model's mass is spread over all nodes, so that no one galaxy can veto it
 
 
@@ -186,9 +188,25 @@ class Comparison:
         return self.parameters.priors.scores(self.parameters.free(self.centre)[None])[0]
 
     def at_best_fit(self) -> Self:
+        """`at_mode`, smoothed more if the bank is thin there.
+
+        The bank's noise moves with the parameters, and where cells hold few mocks a fit reads it as signal.
+        """
+        fitted, kde = self.at_mode(), self.space.kde
+        most = effective_size(self.mocks.bank.weights(fitted.centre)) / (
+            _MOCKS_PER_VALUE * self.space.shape[0]
+        )
+        for widening in _WIDENINGS:
+            if (wider := replace(kde, bandwidth=widening * kde.bandwidth)).freedom <= most:
+                break
+        if widening == 1:
+            return fitted
+        return replace(fitted, space=replace(self.space, kde=wider)).at_mode(fitted.centre_scores)
+
+    def at_mode(self, start: NDArray | None = None) -> Self:
         """A copy whose ``centre`` is the posterior's mode."""
         priors = self.parameters.priors
-        theta = priors.values(find_mode(self.residuals, priors)[None])[0]
+        theta = priors.values(find_mode(self.residuals, priors, start)[None])[0]
         return replace(self, centre=self.parameters.named(theta))
 
     def simulate(self, theta: NDArray, rng: np.random.Generator) -> NDArray:

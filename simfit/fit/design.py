@@ -192,4 +192,4 @@ class Design:
         space = self._space(axes, mocks, 2 * len(mocks.records), self._slices(2))
         evolves = space.shape[0] > 1 and self.survey.used.sum() >= _EVOLUTION_SEEN
         parameters = Parameters.from_priors({}, self.implied if evolves else {**self.implied, "m": 0.0})
-        return self.compare(space, mocks, parameters, mocks.batches[-1].theta).at_best_fit().centre
+        return self.compare(space, mocks, parameters, mocks.batches[-1].theta).at_mode().centre
