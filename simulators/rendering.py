@@ -22,7 +22,7 @@ _SPLAT = 0.7  # the narrowest blob that a grid samples well, in cells
 
 
 @lru_cache(maxsize=128)
-def _transfer(psf: AnalyticPSF | ImagePSF, cell: float, size: int) -> tuple[NDArray, NDArray]:
+def psf_transfer(psf: AnalyticPSF | ImagePSF, cell: float, size: int) -> tuple[NDArray, NDArray]:
     """The PSF's transform in rfft2's layout, and the factor that takes `_SPLAT` back out of the blobs."""
     image = galsim.ImageCD(
         galsim.BoundsI(-size // 2, size // 2, -size // 2, size // 2), scale=2 * np.pi / (size * cell)
@@ -41,7 +41,7 @@ def render(scene: Scene, psf: AnalyticPSF | ImagePSF, pixel_scale: float, shape:
     # Light that leaves the grid comes back on its other side, so large sources get more room.
     largest = max((part.radius for part in scene.components), default=0.0) / pixel_scale
     size = 32 * math.ceil(max(shape) * fine * (1.5 if largest < max(shape) / 6 else 2.25) / 32)
-    transfer, sharpen = _transfer(psf, cell, size)
+    transfer, sharpen = psf_transfer(psf, cell, size)
     centre = 0.5 * fine * (shape[1] - 1), 0.5 * fine * (shape[0] - 1)
     if scene.blobs:
         spectrum = fft.rfft2(_splat(np.concatenate(scene.blobs), cell, *centre, size))
@@ -49,7 +49,7 @@ def render(scene: Scene, psf: AnalyticPSF | ImagePSF, pixel_scale: float, shape:
         if blur := round(min(scene.blur / psf.fwhm, 1.0), 1) * psf.fwhm:
             # Only the rest of the PSF is applied: blobs are never sharpened.
             spectrum /= np.maximum(
-                np.abs(_transfer(AnalyticPSF(fwhm=blur), cell, size)[0]), np.abs(transfer) + 1e-4
+                np.abs(psf_transfer(AnalyticPSF(fwhm=blur), cell, size)[0]), np.abs(transfer) + 1e-4
             )
     else:
         spectrum = np.zeros(transfer.shape, np.complex64)

@@ -238,7 +238,7 @@ def _measure_stamps(
         0 if given.stamp_size else MAX_STAMP,
         threads,
     )
-    _check_stamps(stamps, setup)
+    check_stamps(stamps, setup)
     redshifts = np.full(len(stamps.ids), np.nan) if listed is None else listed
 
     def measure(row: int) -> tuple[NDArray, tuple[int, int]]:
@@ -273,7 +273,7 @@ def _measure_stamps(
     )
 
 
-def _check_stamps(stamps: Stamps, setup: Setup) -> None:
+def check_stamps(stamps: Stamps, setup: Setup) -> None:
     if len(stamps.ids) > MAX_TARGETS:
         raise InputError(f"there are {len(stamps.ids):,} targets; the limit is {MAX_TARGETS:,}")
     scale, expected = stamps.first.pixel_scale, setup.instrument.pixel_scale

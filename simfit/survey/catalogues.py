@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from .images import ImageFile
 
 _IDS = ("id", "number", "source_id", "object_id", "objid", "galaxy_id", "name", "label")
-_REDSHIFTS = ("redshift", "z", "z_best", "zbest", "z_phot", "zphot", "photo_z", "z_peak", "z_spec", "zspec")
+_REDSHIFTS = (
+    *("redshift", "z", "z_best", "zbest", "z_phot", "zphot", "photo_z"),
+    *("z_peak", "z_mode", "z.mode", "z_spec", "zspec"),
+)
 _PIXELS = (
     ("x", "y", 0),
     ("xcentroid", "ycentroid", 0),
@@ -57,17 +60,7 @@ class Catalogue:
         return self.pixels is not None or self.sky is not None
 
     def redshifts(self) -> NDArray | None:
-        """NaN where a cell is empty or holds a marker such as -99; None without such a column."""
-        if not (name := find_column(self.table, *_REDSHIFTS)):
-            return None
-        values = numbers(self.table, name)
-        values = np.where((values < 0) | np.isin(values, (99, 99.9, 99.99, 999, 9999)), np.nan, values)
-        if (values > _HIGHEST_REDSHIFT).any():
-            row = int(np.nanargmax(values))
-            raise InputError(
-                f"{self.path}, column {name!r}, row {row + 1}: {values[row]:g} is not a redshift"
-            )
-        return values
+        return read_redshifts(self.table)
 
     def positions(self, image: "ImageFile", *, only_image: bool) -> NDArray:
         """Pixel positions on an image, shape (2, n). Sky positions are preferred, since they suit any image."""
@@ -83,6 +76,20 @@ class Catalogue:
             f"{self.path} needs positions (x and y, X_IMAGE and Y_IMAGE, or ra and dec); "
             f"its columns are {', '.join(self.table.colnames)}"
         )
+
+
+def read_redshifts(table: Table, name: str | None = None) -> NDArray | None:
+    """NaN where a cell is empty or holds a marker such as -99; None if no column has a usual name."""
+    if not (name := name or find_column(table, *_REDSHIFTS)):
+        return None
+    values = numbers(table, name)
+    values = np.where((values < 0) | np.isin(values, (99, 99.9, 99.99, 999, 9999)), np.nan, values)
+    if (values > _HIGHEST_REDSHIFT).any():
+        row = int(np.nanargmax(values))
+        raise InputError(
+            f"{table.meta['path']}, column {name!r}, row {row + 1}: {values[row]:g} is not a redshift"
+        )
+    return values
 
 
 def read_catalogue(path: Path) -> Catalogue:
