@@ -44,6 +44,8 @@ class Survey:
         For a mock survey, each target's `TRUTH` record and the true parameters.
     sky
         Pieces of the mosaics, if mocks are to be inserted into them.
+    stamps
+        A user's stamps, with their masks and noise maps.
     """
 
     ids: list[str]
@@ -54,6 +56,7 @@ class Survey:
     truth: NDArray | None = None
     theta: dict[str, float] | None = None
     sky: RealSky | None = None
+    stamps: Stamps | None = None
 
     @property
     def used(self) -> NDArray:
@@ -96,7 +99,7 @@ def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
         batch = field_batch(experiment, setup)
         survey = mock_survey(batch, selected_mocks([batch], workers)[0])
     else:
-        survey = _real_survey(experiment, setup, workers)
+        survey = real_survey(experiment, setup, workers)
     if survey.used.sum() < _FEWEST:
         fates = ", ".join(f"{n} {outcome}" for outcome, n in survey.outcomes().items())
         magnitudes = survey.targets["magnitude"][survey.targets["outcome"] == targets.OUT_OF_RANGE]
@@ -195,7 +198,7 @@ def mock_survey(batch: Batch, records: NDArray) -> Survey:
     )
 
 
-def _real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+def real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
     given = experiment.observed
     catalogue = read_catalogue(given.catalog) if given.catalog else None
     measured = read_targets(catalogue, setup) if catalogue and not given.images else None
@@ -270,6 +273,7 @@ def _measure_stamps(
         sky=None
         if setup.function
         else real_sky(experiment.model, stamps, records, setup.instrument.pixel_scale, experiment.seed),
+        stamps=stamps,
     )
 
 
