@@ -39,13 +39,17 @@ def read_table(path: Path) -> Table:
         raise InputError(
             f"cannot read the table {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
-    names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.colnames]
+    names = [column_name(name) for name in table.colnames]
     kept = Table(meta={**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)})
     for name, column in zip(names, table.itercols(), strict=True):
         if name in kept.colnames:
             raise InputError(f"{path} has two columns named {name!r}")
         kept[name] = column
     return kept
+
+
+def column_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _parse(content: bytes) -> Table:
