@@ -74,6 +74,9 @@ def measure(
     diagnostics: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Draw a figure for every source.")
     ] = None,
+    correction: Annotated[
+        Path | None, _map_option("A correction from simfit bias; adds NAME_corrected columns.")
+    ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -81,6 +84,7 @@ def measure(
     from ..measure_files import check_output, measure_files, remarks
     from ..measurement import make_measurer
     from ..parallel import cluster
+    from ..studies.corrections import Correction
     from ..survey.catalogues import read_catalogue
     from ..survey.detection import Detector
     from ..survey.inputs import Inputs
@@ -108,6 +112,8 @@ def measure(
         {kind: path for kind, path in given.items() if path},
     )
     check_output(output, inputs, catalog)
+    if fitted := Correction.read(correction) if correction else None:
+        measurer = fitted.prepare(measurer, inputs.open(0, may_be_blank=True)[0])
     gallery = None
     if report or diagnostics:
         if scheduler:
@@ -126,10 +132,11 @@ def measure(
             zero_point=zero_point,
             observer=gallery,
         )
+    beyond = fitted.apply(table) if fitted else []
     write_table(table, output)
     summary, warnings = remarks(table)
     typer.echo(f"{summary} Wrote {output}")
-    warn(warnings)
+    warn(warnings + beyond)
     if gallery and report:
         gallery.page(table, output.stem).write(page)
         typer.echo(f"Report: {page}")

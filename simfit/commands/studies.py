@@ -1,5 +1,103 @@
 """`simfit bias` and `simfit trend`."""
 
-from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from .common import ExperimentFile, Folder, Overwrite, Scheduler, Workers, print_table, warn
+
+
+def bias(
+    experiment: ExperimentFile,
+    output: Folder = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find how statistics shift with depth, resolution and redshift."""
+    from .. import parallel
+    from ..studies import reporting
+    from ..studies.bias import run
+
+    with parallel.cluster(scheduler) if scheduler else nullcontext(workers) as where:
+        folder, summary = run(experiment, output, workers=where, overwrite=overwrite)
+    _conclude(
+        [reporting.limits(summary), reporting.fractions(summary)], reporting.notes(summary), summary, folder
+    )
+
+
+def _column(text: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=text, show_default=False)
+
+
+def trend(
+    table: Annotated[Path, typer.Argument(help="Statistics, a row per galaxy.", show_default=False)],
+    output: Folder = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES", help="Columns or letters, such as M,I,mass.  [default: the eight statistics]"
+        ),
+    ] = None,
+    catalog: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the redshifts from this table, by id.")
+    ] = None,
+    redshift: Annotated[str | None, _column("Redshifts.  [default: found by name]")] = None,
+    interval: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="LOW HIGH", help="Columns that bound each redshift.  [default: found by name]"),
+    ] = None,
+    level: Annotated[
+        float | None, typer.Option(help="Per cent that the interval holds.  [default: 95]")
+    ] = None,
+    error: Annotated[
+        str | None, _column("The redshifts' standard deviations, in place of an interval.")
+    ] = None,
+    scatter: Annotated[float | None, typer.Option(help="sigma / (1 + z), for galaxies with neither.")] = None,
+    bin_width: Annotated[float, typer.Option(help="In redshift.")] = 0.2,
+    span: Annotated[
+        tuple[float, float] | None,
+        typer.Option("--range", metavar="LOW HIGH", help="Redshifts that the bins span.  [default: all]"),
+    ] = None,
+    paper_cuts: Annotated[
+        bool, typer.Option("--paper-cuts", help="Cut M, I and D by S/N and ellipticity as Freeman et al. do.")
+    ] = False,
+    min_sn: Annotated[float | None, typer.Option(help="The least sn_median, for every column.")] = None,
+    max_ellipticity: Annotated[float | None, typer.Option(help="The greatest ellipticity, likewise.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Bin statistics by redshift, and test their slopes."""
+    from ..settings import from_options
+    from ..studies.trend import Trend, notes, run, slopes
+
+    given = from_options(
+        Trend,
+        table=table,
+        catalog=catalog,
+        columns=[name.strip() for names in columns or () for name in names.split(",") if name.strip()],
+        redshift=redshift,
+        interval=interval,
+        level=level,
+        error=error,
+        scatter=scatter,
+        bin_width=bin_width,
+        range=span,
+        paper_cuts=paper_cuts,
+        min_sn=min_sn,
+        max_ellipticity=max_ellipticity,
+    )
+    folder, summary = run(given, output, overwrite=overwrite)
+    _conclude([slopes(summary)], notes(summary), summary, folder)
+
+
+def _conclude(tables: list[list[list[str]]], notes: list[str], summary: dict[str, Any], folder: Path) -> None:
+    for rows in filter(None, tables):
+        print_table(rows)
+    typer.echo("\n".join(notes))
+    warn(summary["warnings"])
+    typer.echo(f"Report: {folder / 'report.html'}")
+
+
+COMMANDS = (bias, trend)

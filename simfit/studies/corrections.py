@@ -1,0 +1,197 @@
+"""Corrections that take a statistic back to its value at full depth, and their files."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from astropy.table import Column, Table
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..files import replacing
+from ..morphology.columns import COLUMNS
+from ..survey.images import ImageFile
+from ..survey.sources import Measurer
+
+FORMAT = 1
+FEATURES = ("sn_median", "ellipticity", "sky_sigma", "size", "r50", "rpetro_circ")
+"""What a correction knows about a galaxy, beside the statistic itself."""
+
+FEWEST = 150
+_FOLDS = 5
+_COVERED = 0.99  # of the fitted galaxies have a leverage that is accepted
+_RIDGE = 1e-3
+_MAX_BYTES = 10**7
+
+
+def features(columns: Any, name: str) -> NDArray:
+    """A row per galaxy, from anything that gives columns by name.
+
+    Biases grow with the noise, so S/N enters as its inverse. The noise and the sizes enter as logarithms.
+    """
+    signal, ellipticity, *scales = (np.asarray(columns[key], float) for key in FEATURES)
+    signal, *scales = (np.where(values > 0, values, np.nan) for values in (signal, *scales))
+    return np.column_stack([1 / signal, ellipticity, *np.log(scales), np.asarray(columns[name], float)])
+
+
+def _terms(rows: NDArray, low: NDArray, high: NDArray) -> NDArray:
+    """A full quadratic in the features, each scaled to its range."""
+    scaled = (2 * rows - low - high) / np.where(high > low, high - low, 1.0)
+    linear = np.column_stack([np.ones(len(rows)), scaled])
+    first, second = np.triu_indices(linear.shape[1])
+    return linear[:, first] * linear[:, second]
+
+
+@dataclass(frozen=True)
+class Model:
+    """The median change of one statistic, as a quadratic in its `features`.
+
+    It answers only within the features' ranges, ``low`` to ``high``, and where the leverage
+    ``|terms @ whitening|^2`` is at most 1, which rules out combinations that the fit did not see.
+    Corrected values stay within ``bounds``, the range of the values at full depth.
+    """
+
+    low: NDArray
+    high: NDArray
+    whitening: NDArray
+    coefficients: NDArray
+    bounds: NDArray
+
+    @classmethod
+    def fit(cls, rows: NDArray, truth: NDArray) -> Self:
+        """Least absolute deviations, by reweighted least squares."""
+        low, high, change = rows.min(axis=0), rows.max(axis=0), rows[:, -1] - truth
+        terms = _terms(rows, low, high)
+        ridge = _RIDGE * np.eye(terms.shape[1])
+        whitening = np.linalg.inv(np.linalg.cholesky(terms.T @ terms + ridge)).T
+        whitening /= np.quantile(np.linalg.norm(terms @ whitening, axis=1), _COVERED)
+        scale, residuals = np.abs(change).mean() or 1.0, change
+        for _ in range(40):
+            weighted = terms.T / np.maximum(np.abs(residuals) / scale, 0.02)
+            coefficients = np.linalg.solve(weighted @ terms + ridge, weighted @ change)
+            residuals = change - terms @ coefficients
+        return cls(low, high, whitening, coefficients, np.array([truth.min(), truth.max()]))
+
+    def __call__(self, rows: NDArray) -> NDArray:
+        """The corrected values; NaN where that would be extrapolation."""
+        inside = ((rows >= self.low) & (rows <= self.high)).all(axis=1)
+        terms = _terms(np.where(inside[:, None], rows, self.low), self.low, self.high)
+        inside &= np.linalg.norm(terms @ self.whitening, axis=1) <= 1
+        return np.where(inside, np.clip(rows[:, -1] - terms @ self.coefficients, *self.bounds), np.nan)
+
+
+def fit_and_hold_out(rows: NDArray, truth: NDArray) -> tuple[Model | None, NDArray]:
+    """A model of all the galaxies, and each one's values as corrected by a model that never saw it.
+
+    ``rows`` has shape (conditions, galaxies, features) and ``truth`` (conditions, galaxies).
+    """
+    known, held_out = np.isfinite(rows).all(axis=-1) & np.isfinite(truth), np.full(truth.shape, np.nan)
+    if known.any(axis=0).sum() < FEWEST:
+        return None, held_out
+    folds = np.cumsum(known.any(axis=0)) % _FOLDS
+    for fold in range(_FOLDS):
+        fitted, scored = known & (folds != fold), known & (folds == fold)
+        held_out[scored] = Model.fit(rows[fitted], truth[fitted])(rows[scored])
+    return Model.fit(rows[known], truth[known]), held_out
+
+
+def measuring_options(measurer: Measurer) -> dict[str, Any]:
+    """The options of `simfit measure` that change what a statistic means."""
+    options = {**asdict(measurer.settings), **asdict(measurer.detector)}
+    return {key: value for key, value in options.items() if key not in ("columns", "sky", "sigma")}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    """Models for images of one PSF, pixel scale and redshift, as seen under ``conditions``."""
+
+    conditions: list[str]
+    reference: str
+    pixel_scale: float
+    fwhm: float
+    options: dict[str, Any]
+    models: Mapping[str, Model]
+
+    def write(self, path: Path) -> None:
+        content = {"format": FORMAT, "kind": "correction", "features": FEATURES, **asdict(self)}
+        with replacing(path) as partial:
+            partial.write_text(json.dumps(content, default=np.ndarray.tolist) + "\n", encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """``path`` is a correction's file, or a study's folder if that holds only one."""
+        if path.is_dir():
+            if len(found := sorted(path.glob("correction*.json"))) != 1:
+                choices = f"; name one of {', '.join(one.name for one in found)}" if found else ""
+                raise InputError(f"{path} holds {len(found)} corrections{choices}")
+            path = found[0]
+        try:
+            with path.open("rb") as file:
+                content = json.loads(file.read(_MAX_BYTES))
+            if content["kind"] == "correction" and content["format"] != FORMAT:
+                raise InputError(f"{path} has format {content['format']}, but this simfit reads {FORMAT}")
+            models = {
+                name: Model(**{key: np.array(value, float) for key, value in model.items()})
+                for name, model in content["models"].items()
+                if COLUMNS[name]
+            }
+            for model in models.values():
+                model(np.zeros((1, len(FEATURES) + 1)))  # fails if the arrays do not fit together
+            return cls(
+                conditions=list(content["conditions"]),
+                reference=str(content["reference"]),
+                pixel_scale=float(content["pixel_scale"]),
+                fwhm=float(content["fwhm"]),
+                options=dict(content["options"]),
+                models=models,
+            )
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not a correction as simfit bias writes them") from error
+
+    def prepare(self, measurer: Measurer, image: ImageFile) -> Measurer:
+        """Refuse measurements unlike those that were fitted, and add the columns that the models need."""
+        for key, value in measuring_options(measurer).items():
+            if value != self.options.get(key):
+                raise InputError(
+                    f"the correction was fitted with --{key.replace('_', '-')} {self.options.get(key)}, not {value}"
+                )
+        if image.pixel_scale and abs(image.pixel_scale / self.pixel_scale - 1) > 0.03:
+            raise InputError(
+                f"the correction is for pixels of {self.pixel_scale:g} arcsec, "
+                f"but the header of {image.path} gives {image.pixel_scale:.4g}"
+            )
+        if not self.models.keys() & set(measurer.settings.columns):
+            raise InputError(
+                f"the correction is for {', '.join(self.models)}; ask for one of these statistics"
+            )
+        columns = tuple(dict.fromkeys([*measurer.settings.columns, *FEATURES]))
+        return replace(measurer, settings=replace(measurer.settings, columns=columns))
+
+    def apply(self, table: Table) -> list[str]:
+        """Put ``<name>_corrected`` beside each statistic of a measured table, and return any warnings."""
+        refused = np.zeros(len(table), bool)
+        for name in (name for name in self.models if name in table.colnames):
+            values = self.models[name](features(table, name))
+            about = f"{name} corrected to {self.reference}; NaN outside the range that was fitted"
+            column = Column(values, f"{name}_corrected", unit=table[name].unit, description=about)
+            table.add_column(column, table.colnames.index(name) + 1)
+            refused |= np.isnan(values) & np.isfinite(table[name])
+        if not refused.any():
+            return []
+        warning = f"{refused.sum():,} sources lie outside the correction's range for a statistic, and get NaN there."
+        model, place = next(iter(self.models.values())), FEATURES.index("sky_sigma")
+        low, high = np.exp([model.low[place], model.high[place]])
+        noise = np.median(np.nan_to_num(np.asarray(table["sky_sigma"])[refused]))
+        if not low <= noise <= high:
+            warning += (
+                f" It covers a noise per pixel of {low:.3g} to {high:.3g}, and theirs is {noise:.3g}: "
+                "check the depth and the units."
+            )
+        return [warning]

@@ -1,0 +1,260 @@
+"""`simfit trend`: from a table of statistics to a folder of results."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.table import Table, vstack
+from numpy.typing import NDArray
+from pydantic import Field
+from scipy import special
+
+from ..errors import InputError
+from ..morphology.columns import COLUMNS, LETTERS
+from ..report import page, study_figures
+from ..results import Results
+from ..settings import File, Positive, Range, Section
+from ..survey.catalogues import read_catalogue, read_redshifts
+from ..survey.tables import column_name, find_column, numbers, read_table
+from .redshift_bins import FEWEST, Shares, binned_trend
+from .values import number, p_value, plain
+
+MAX_BINS = 200
+PAPER_CUTS = {"multimode_area": (1.7, None), "intensity": (3.2, None), "deviation": (1.7, 0.48)}
+"""The least S/N and the greatest ellipticity in Freeman et al. (2013), section 4.5."""
+
+_INTERVALS = (
+    *(
+        (f"z{joint}{low}", f"z{joint}{high}", 95)
+        for joint in ("_", "", ".")
+        for low, high in (("lo", "hi"), ("low", "high"))
+    ),
+    *((f"{start}l{level}", f"{start}u{level}", level) for level in (95, 68) for start in ("", "z_")),
+    ("redshift_lo", "redshift_hi", 95),
+    ("redshift_low", "redshift_high", 95),
+)
+_ERRORS = ("z_err", "zerr", "redshift_err", "z_error", "redshift_error", "z_sigma", "sigma_z")
+_MISSING = (-99, -999, -9999)
+
+
+class Trend(Section, frozen=True):
+    table: File = Field(description="Statistics, a row per galaxy")
+    catalog: File | None = Field(default=None, description="Redshifts by id, if the table lacks them")
+    columns: tuple[str, ...] = Field(
+        default=(), description="Names or letters; by default the eight statistics"
+    )
+    redshift: str | None = Field(default=None, description="The column of redshifts")
+    interval: tuple[str, str] | None = Field(default=None, description="The columns that bound each redshift")
+    level: float | None = Field(
+        default=None, gt=1, lt=100, description="Per cent of the probability between them"
+    )
+    error: str | None = Field(default=None, description="A column of standard deviations, in their place")
+    scatter: float | None = Field(
+        default=None, ge=0, description="sigma / (1 + z) where a galaxy has neither"
+    )
+    bin_width: Positive = Field(default=0.2, description="In redshift")
+    range: Range | None = Field(default=None, description="The redshifts that the bins span")
+    paper_cuts: bool = Field(default=False, description="Whether M, I and D take the cuts of Freeman et al.")
+    min_sn: float | None = Field(default=None, description="The least sn_median")
+    max_ellipticity: float | None = Field(default=None, ge=0, le=1, description="The greatest ellipticity")
+
+
+def _column(table: Table, *names: str, purpose: str = "") -> str:
+    if not (name := find_column(table, *map(column_name, names))):
+        raise InputError(
+            f"{table.meta['path']} has no column {names[0]!r}{purpose}; its columns are {', '.join(table.colnames)}"
+        )
+    return name
+
+
+def _values(table: Table, name: str) -> NDArray:
+    """NaN also for infinities, and for the markers that other programs write."""
+    values = numbers(table, name)
+    if values.ndim != 1:
+        raise InputError(f"{table.meta['path']}, column {name!r}: each row must hold one number")
+    return np.where(np.isfinite(values) & ~np.isin(values, _MISSING), values, np.nan)
+
+
+def _statistic(name: str) -> str | None:
+    """Our column that a name or a letter stands for."""
+    return LETTERS.get(name.upper(), name if name in COLUMNS else None)
+
+
+def _chosen(table: Table, given: tuple[str, ...]) -> list[str]:
+    """A table may have a statistic under its name or its letter, whichever was asked for."""
+    letters = {name: letter.lower() for letter, name in LETTERS.items()}
+    if given:
+        names = [column_name(name) for name in given]
+        found = [_column(table, name, _statistic(name) or name, letters.get(name, name)) for name in names]
+    else:
+        found = [name for pair in letters.items() if (name := find_column(table, *pair))]
+    if not found:
+        raise InputError(
+            f"{table.meta['path']} has none of the eight statistics; choose from {', '.join(table.colnames)} with --columns"
+        )
+    return list(dict.fromkeys(found))
+
+
+def _widths(table: Table, given: Trend) -> tuple[NDArray, NDArray, str]:
+    """The centres of the galaxies' intervals, their standard deviations, and where they came from."""
+    nothing, path = np.full(len(table), np.nan), table.meta["path"]
+    usual = next((names for names in _INTERVALS if set(names[:2]) <= set(table.colnames)), None)
+    if given.interval and given.error:
+        raise InputError("give --interval or --error, not both")
+    if given.interval or (usual and not given.error):
+        names = [_column(table, name) for name in given.interval or usual[:2]]  # type: ignore[index]
+        level = given.level or next((known[2] for known in _INTERVALS if known[0] == names[0]), 95)
+        low, high = (_values(table, name) for name in names)
+        centres = np.where((high < 0) | (high >= 99), np.nan, (low + high) / 2)
+        sigmas = np.where(np.isnan(centres), np.nan, high - low) / (2 * special.ndtri(0.5 + level / 200))
+        if (sigmas < 0).any():
+            raise InputError(f"{path}, row {np.argmax(sigmas < 0) + 1}: {names[0]} is above {names[1]}")
+        return centres, sigmas, f"its {level:g}% interval, {names[0]} to {names[1]}"
+    if name := _column(table, given.error) if given.error else find_column(table, *_ERRORS):
+        sigmas = _values(table, name)
+        return nothing, np.where((sigmas < 0) | (sigmas >= 99), np.nan, sigmas), f"its error, {name}"
+    return nothing, nothing, ""
+
+
+def _redshifts(table: Table, given: Trend) -> tuple[NDArray, NDArray, str]:
+    """The mean and the standard deviation of each galaxy's redshift, and a line on them."""
+    best = read_redshifts(table, _column(table, given.redshift) if given.redshift else None)
+    centres, sigmas, source = _widths(table, given)
+    means = centres if best is None else np.where(np.isnan(centres), best, centres)
+    if np.isnan(means).all():
+        raise InputError(
+            f"{table.meta['path']} has no redshifts; name their column with --redshift, or give a --catalog. "
+            f"Its columns are {', '.join(table.colnames)}"
+        )
+    sigmas = np.where(np.isnan(sigmas), (given.scatter or 0.0) * (1 + means), sigmas)
+    rest = f"a scatter of {given.scatter:g} (1 + z)" if given.scatter else ""
+    if not source and not rest:
+        return means, sigmas, "There are no redshift intervals, so each galaxy lies in one bin."
+    return (
+        means,
+        sigmas,
+        f"Each galaxy is shared among the bins by {', or else by '.join(filter(None, [source, rest]))}.",
+    )
+
+
+def _read(given: Trend) -> tuple[Table, NDArray, NDArray, str]:
+    """The table, and `_redshifts` for its rows."""
+    if not given.catalog:
+        if not len(table := read_table(given.table)):
+            raise InputError(f"{given.table} lists no galaxies")
+        return table, *_redshifts(table, given)
+    ours, theirs = read_catalogue(given.table), read_catalogue(given.catalog)
+    places = {name: row for row, name in enumerate(theirs.ids)}
+    if (rows := np.array([places.get(name, -1) for name in ours.ids])).max() < 0:
+        raise InputError(f"no id in {ours.path}, such as {ours.ids[0]!r}, is in {theirs.path}")
+    means, sigmas, note = _redshifts(theirs.table, given)
+    return ours.table, np.append(means, np.nan)[rows], sigmas[rows], note
+
+
+def _edges(redshifts: NDArray, given: Trend) -> NDArray:
+    """Multiples of the width that span the redshifts, or steps across the range."""
+    width = given.bin_width
+    low, high = given.range or (width * math.floor(round(redshifts.min() / width, 9)), redshifts.max())
+    if (count := max(math.ceil(round((high - low) / width, 9)), 1)) > MAX_BINS:
+        raise InputError(f"--bin-width {width:g} makes {count:,} bins; the limit is {MAX_BINS}")
+    edges = np.round(low + width * np.arange(count + 1), 9)
+    return np.minimum(edges, high) if given.range else edges
+
+
+def _passing(table: Table, name: str, given: Trend) -> NDArray:
+    """The galaxies that pass a column's quality cuts. One that lacks what is cut on does not."""
+    passing = np.ones(len(table), bool)
+    paper = PAPER_CUTS.get(_statistic(name) or name, (None, None)) if given.paper_cuts else (None, None)
+    for least, most in (paper, (given.min_sn, given.max_ellipticity)):
+        if least is not None:
+            passing &= (
+                _values(table, _column(table, "sn_median", "sn", "snr", "s/n", purpose=" to cut on")) >= least
+            )
+        if most is not None:
+            passing &= _values(table, _column(table, "ellipticity", "e", purpose=" to cut on")) <= most
+    return passing
+
+
+def run(given: Trend, output: Path | None = None, *, overwrite: bool = False) -> tuple[Path, dict[str, Any]]:
+    """Bin a table's columns by redshift, and return the folder and the summary."""
+    table, means, sigmas, note = _read(given)
+    if not (known := np.isfinite(means)).any():
+        raise InputError(f"no galaxy in {given.table} has a redshift")
+    shares = Shares.of(means[known], sigmas[known], _edges(means[known], given))
+    inside = shares.weights.sum(axis=1) > 1e-3
+    parts, columns, warnings = [], {}, []
+    for column in _chosen(table, given.columns):
+        name = column.upper() if column.upper() in LETTERS and column not in COLUMNS else column
+        values, passing = _values(table, column)[known], _passing(table, column, given)[known]
+        bins, slope = binned_trend(np.where(passing, values, np.nan), shares)
+        columns[name] = {
+            "statistic": column if column in COLUMNS else None,
+            "n": np.sum(inside & passing & np.isfinite(values)),
+            "missing": np.sum(inside & np.isnan(values)),
+            "cut": np.sum(inside & ~passing & np.isfinite(values)),
+            **slope._asdict(),
+            "bins": bins.copy(),
+        }
+        if math.isnan(slope.slope):
+            reason = f"two bins of {FEWEST} galaxies or more" if len(bins) < 2 else "values that differ"
+            warnings.append(f"{name} has no slope, which needs {reason}.")
+        if len(bins):
+            bins.add_column(name, 0, "column")
+            parts.append(bins)
+    if not parts:
+        raise InputError(f"no bin holds {FEWEST} galaxies; check the cuts and --range, or raise --bin-width")
+    summary = plain(
+        {
+            "n": len(table),
+            "without_redshift": np.sum(~known),
+            "redshifts": note,
+            "columns": columns,
+            "warnings": warnings,
+        }
+    )
+    results = Results.claim(output, f"{given.table.stem}-trend", "trend", given, overwrite, ("trend.ecsv",))
+    binned = vstack(parts)
+    return results.folder, results.write(summary, {"trend.ecsv": binned}, _page(given, summary, binned))
+
+
+def slopes(summary: dict[str, Any]) -> list[list[str]]:
+    """A table of each column's slope, with a header row."""
+    rows = [["", "Galaxies", "Missing", "Cut", "Slope per unit z", "p-value"]]
+    for name, fit in summary["columns"].items():
+        slope = "-" if fit["slope"] is None else f"{fit['slope']:+.3g} ± {number(fit['slope_error'], '.2g')}"
+        rows.append(
+            [name, *(f"{fit[key]:,}" for key in ("n", "missing", "cut")), slope, p_value(fit["p_value"])]
+        )
+    return rows
+
+
+def notes(summary: dict[str, Any]) -> list[str]:
+    without = f", of which {n:,} have no redshift" if (n := summary["without_redshift"]) else ""
+    return [f"The table has {summary['n']:,} galaxies{without}. {summary['redshifts']}"]
+
+
+def _page(given: Trend, summary: dict[str, Any], bins: Table) -> page.Page:
+    shown = {name: fit for name, fit in summary["columns"].items() if fit["bins"]}
+    captions = {name: f"p = {p_value(fit['p_value'])}".replace("= <", "<") for name, fit in shown.items()}
+    cuts = [
+        *["S/N of 1.7 or more for M and D, 3.2 for I, and ellipticity up to 0.48 for D"] * given.paper_cuts,
+        *[f"S/N of {given.min_sn} or more"] * (given.min_sn is not None),
+        *[f"ellipticity up to {given.max_ellipticity}"] * (given.max_ellipticity is not None),
+    ]
+    sections = [
+        page.Section(
+            "Slopes",
+            "From a regression of the bins' means, weighted by the galaxies in each. Its errors count a galaxy once, "
+            "however many bins it falls in. The p-value is for a slope of zero. "
+            + (f"Cuts: {'; '.join(cuts)}." if cuts else "No quality cuts were made."),
+            rows=slopes(summary),
+        ),
+        page.Section(
+            "Means against redshift",
+            f"Means and standard errors in bins of {given.bin_width:g}, at each bin's mean redshift. "
+            f"Bins with fewer than {FEWEST} galaxies are left out (trend.ecsv).",
+            [study_figures.trend_plot(bins, shown, captions)],
+        ),
+    ]
+    return page.Page(f"Redshift trends: {given.table.stem}", sections, notes(summary), summary["warnings"])
