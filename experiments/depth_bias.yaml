@@ -19,5 +19,5 @@ bias:
   conditions:
     - exposure_ks: [32, 13, 5.6, 1.95]
 fit:
-  bank_size: 10000
-  simulations: 30000
+  bank_size: 8000
+  simulations: 20000

@@ -17,5 +17,5 @@ bias:
   conditions:
     - redshift: [1, 1.5, 2, 3]
 fit:
-  bank_size: 10000
-  simulations: 30000
+  bank_size: 8000
+  simulations: 20000

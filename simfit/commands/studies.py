@@ -1,6 +1,5 @@
 """`simfit bias` and `simfit trend`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +20,7 @@ def bias(
     from ..studies import reporting
     from ..studies.bias import run
 
-    with parallel.cluster(scheduler) if scheduler else nullcontext(workers) as where:
+    with parallel.cluster(scheduler, workers) as where:
         folder, summary = run(experiment, output, workers=where, overwrite=overwrite)
     _conclude(
         [reporting.limits(summary), reporting.fractions(summary)], reporting.notes(summary), summary, folder
@@ -69,25 +68,25 @@ def trend(
     overwrite: Overwrite = False,
 ) -> None:
     """Bin statistics by redshift, and test their slopes."""
-    from ..settings import from_options
+    from ..settings import validate
     from ..studies.trend import Trend, notes, run, slopes
 
-    given = from_options(
-        Trend,
-        table=table,
-        catalog=catalog,
-        columns=[name.strip() for names in columns or () for name in names.split(",") if name.strip()],
-        redshift=redshift,
-        interval=interval,
-        level=level,
-        error=error,
-        scatter=scatter,
-        bin_width=bin_width,
-        range=span,
-        paper_cuts=paper_cuts,
-        min_sn=min_sn,
-        max_ellipticity=max_ellipticity,
-    )
+    options = {
+        "table": table,
+        "catalog": catalog,
+        "columns": [name.strip() for names in columns or () for name in names.split(",") if name.strip()],
+        "redshift": redshift,
+        "interval": interval,
+        "level": level,
+        "error": error,
+        "scatter": scatter,
+        "bin_width": bin_width,
+        "range": span,
+        "paper_cuts": paper_cuts,
+        "min_sn": min_sn,
+        "max_ellipticity": max_ellipticity,
+    }
+    given = validate(options, Trend, Path.cwd(), "the option ")
     folder, summary = run(given, output, overwrite=overwrite)
     _conclude([slopes(summary)], notes(summary), summary, folder)
 

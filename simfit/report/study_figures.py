@@ -98,7 +98,7 @@ def loss_plot(losses: Table) -> Figure:
             ylabel=label(key),
             ylim=(0, 1.1 * max(losses[key].max(), 0.05)),
         )
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     return _legend(figure, all_axes[0])
 
 

@@ -77,7 +77,7 @@ class Model:
 
     def __call__(self, rows: NDArray) -> NDArray:
         """The corrected values; NaN where that would be extrapolation."""
-        inside = ((rows >= self.low) & (rows <= self.high)).all(axis=1)
+        inside = np.all((rows >= self.low) & (rows <= self.high), axis=1)
         terms = _terms(np.where(inside[:, None], rows, self.low), self.low, self.high)
         inside &= np.linalg.norm(terms @ self.whitening, axis=1) <= 1
         return np.where(inside, np.clip(rows[:, -1] - terms @ self.coefficients, *self.bounds), np.nan)

@@ -97,7 +97,7 @@ def _as_grid(given: Any) -> Any:
     """Each entry once for every combination of the values that it lists."""
     if not isinstance(given, list | Mapping):
         return given
-    conditions = []
+    conditions: list[dict] = []
     for entry in given if isinstance(given, list) else [given]:
         if not isinstance(entry, Mapping):
             raise ValueError("each must hold keys and values, such as {shallower_by: [1, 2]}")
@@ -179,7 +179,11 @@ class BiasExperiment(Experiment, frozen=True):
     bias: Bias = Field(default=Bias(), description="The conditions to study, and how")
 
     @model_validator(mode="after")
-    def _pairs_are_real(self) -> Self:
+    def _has_pixels(self) -> Self:
+        if not (self.observed.images or self.observed.mock):
+            raise ValueError("observed: a bias study needs pixels, so give 'images' or 'mock'")
+        if self.model.simulator:
+            raise ValueError("model.simulator: write its images with simfit simulate, and study those")
         if self.observed.mock and any(condition.images for condition in self.bias.conditions):
             raise ValueError("bias.conditions: 'images' goes with observed.images, not with a mock survey")
         return self
@@ -192,7 +196,7 @@ class BiasExperiment(Experiment, frozen=True):
         }
         mergers = self.model.mergers.model_copy(update={"observability_exponent": 0.0})
         model = {"evolution": "power_law", "redshift_bins": (), "sky": "simulated", "mergers": mergers}
-        return self.model_copy(
+        return self.with_fit(compare_models=False).model_copy(
             update={
                 "parameters": {**priors, "m": Prior(fixed=0)},
                 "model": self.model.model_copy(update=model),

@@ -59,7 +59,7 @@ def _train(experiment: BiasExperiment, view: View, survey: Survey, workers: Work
         stream=Stream.TRAINING,
         size=int(np.clip(2 * survey.used.sum(), *_TRAINING)),
     )
-    records = selected_mocks(batch, workers)
+    records = selected_mocks([batch], workers, "Mocks for the classifier")[0]
     if len(set(mergers := records["truth"]["merger"])) < 2:
         raise InputError("the model has no mergers for it to learn from")
     forest = RandomForestClassifier(100, min_samples_leaf=5, oob_score=True, random_state=0)

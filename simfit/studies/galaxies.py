@@ -60,7 +60,7 @@ def mock_galaxies(experiment: BiasExperiment, setup: Setup, workers: Workers) ->
     batch = field_batch(experiment, setup)
     if redshift := experiment.bias.redshift:
         batch = replace(batch, simulator=setup.simulator(_AtRedshift(batch.simulator.sample, redshift)))
-    records = selected_mocks(batch, workers)
+    records = selected_mocks([batch], workers)[0]
     indices = records["index"].copy()
     return Galaxies(
         ids=[str(i) for i in range(len(records))],

@@ -152,7 +152,7 @@ def _groups(views: list[View]) -> list[list[View]]:
     """The views that differ only in depth, and so share a correction."""
     groups: dict[tuple | None, list[View]] = {}
     for view in views:
-        groups.setdefault(view.condition and view.condition.resolution, []).append(view)
+        groups.setdefault(view.condition.resolution if view.condition else None, []).append(view)
     return [group for group in groups.values() if group[-1].condition]
 
 
@@ -160,15 +160,17 @@ def correction_files(
     study: Study, views: list[View]
 ) -> tuple[dict[str, Correction], dict[tuple[str, str], NDArray]]:
     """The corrections by file name, and by condition and statistic the changes that remain in held-out galaxies."""
-    files, remaining, groups = {}, {}, _groups(views)
-    for group in groups:
+    files: dict[str, Correction] = {}
+    remaining: dict[tuple[str, str], NDArray] = {}
+    for group in (groups := _groups(views)):
         models = {}
         for name in study.bias.statistics:
             truth = np.array([view.before(name) for view in group])
             rows = np.array([corrections.features(view, name) for view in group])
             model, held_out = corrections.fit_and_hold_out(rows, truth)
             remaining |= {(view.name, name): left for view, left in zip(group, held_out - truth, strict=True)}
-            models |= {name: model} if model else {}
+            if model:
+                models[name] = model
         words = re.findall(r"[a-z0-9]+(?:\.\d+)?", group[0].name.lower() if group[0].condition else "depth")
         stem = "-".join(["correction", *words * (len(groups) > 1)])[:80]
         if models:
@@ -252,7 +254,8 @@ def _warnings(conditions: Table, corrected: bool) -> list[str]:
             )
         if row["lost"] > _MANY:
             warnings.append(
-                f"{row['lost']:.0%} of the galaxies are lost at {row['condition']}, so the survivors understate the bias."
+                f"{row['lost']:.0%} of the galaxies are lost at {row['condition']}, "
+                "so the survivors may understate the bias."
             )
     if not corrected:
         warnings.append(

@@ -106,7 +106,8 @@ def page(
             rows=by_condition(
                 biases,
                 lambda row: (
-                    f"{number(row['mean_change'], '+.4f')} ± {number(row['error'], '.4f')} ({number(row['lost'], '.0%')})"
+                    f"{number(row['mean_change'], '+.4f')} ± {number(row['error'], '.4f')} "
+                    f"({number(row['lost'], '.0%')})"
                 ),
             ),
         ),
@@ -131,7 +132,8 @@ def page(
             "The median change before and after correction, on galaxies held out of the fit, and in brackets the "
             "share that the correction covers (biases.ecsv). Apply one with simfit measure --correction: "
             + "; ".join(f"{file} ({', '.join(names)})" for file, names in summary["corrections"].items())
-            + ". The figure shows the size of that median, averaged over five quantiles of S/N so that signs cannot cancel.",
+            + ". The figure shows the size of that median, averaged over five quantiles of S/N "
+            "so that signs cannot cancel.",
             [study_figures.correction_plot(biases, tables["conditions.ecsv"])]
             if summary["corrections"]
             else [],

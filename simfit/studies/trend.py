@@ -91,7 +91,8 @@ def _chosen(table: Table, given: tuple[str, ...]) -> list[str]:
         found = [name for pair in letters.items() if (name := find_column(table, *pair))]
     if not found:
         raise InputError(
-            f"{table.meta['path']} has none of the eight statistics; choose from {', '.join(table.colnames)} with --columns"
+            f"{table.meta['path']} has none of the eight statistics; "
+            f"choose from {', '.join(table.colnames)} with --columns"
         )
     return list(dict.fromkeys(found))
 
