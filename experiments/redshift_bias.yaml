@@ -9,13 +9,14 @@ instrument:
 selection:
   magnitude: [19, 22]
 model:
+  neighbours: false            # chance neighbours would be moved with the galaxy
   mergers:
     separation_kpc: [4, 10]
 bias:
   redshift: 0.5
   luminosity_evolution: 1.0    # galaxies brighten as 1 + z
   conditions:
-    - redshift: [1, 1.5, 2, 3]
+    - redshift: [1, 2, 3]
 fit:
   bank_size: 8000
   simulations: 20000

@@ -110,7 +110,8 @@ def merger_fractions(
             rows.append([view.name, "fit", n, *interval(fit.merger_fraction).values()])
             if not fit.check.adequate:
                 warnings.append(
-                    f"The model does not fit the galaxies at {view.name} (p = {fit.check.p_value:.2g}), "
-                    "so the fitted fraction there may be biased by more than its error."
+                    f"The model does not fit the galaxies at {view.name} (p = {fit.check.p_value:.2g}); "
+                    f"it fails on {', '.join(fit.check.at_fault)}. "
+                    "The fitted fraction there may be biased by more than its error."
                 )
     return Table(rows=rows or None, names=_COLUMNS, dtype=[str, str, int, *[float] * 5]), warnings
