@@ -65,7 +65,7 @@ def candels(copies=50):
             scores.append([difference / theirs[f"{name}_err"], difference / scatter])
             cells.append(f"{letter} {scores[-1][0]:+.1f} ({scores[-1][1]:+.1f})")
         print(f"{number}: noise over the real image's {ratios[0]:.3f} per pixel, {ratios[1]:.3f} in 5 x 5 px")
-        print("   ", "  ".join(cells))
+        print("   ", "  ".join(cells), f"  flux {theirs['flux'] / np.mean(ours['flux']) - 1:+.0%}")
     for limit in (1, 2, 3):
         print(
             f"within {limit}: {{}} ({{}}) of {len(scores)}".format(*np.sum(np.abs(scores) <= limit, axis=0))

@@ -13,7 +13,7 @@ from .instruments import AnalyticPSF, ImagePSF, Instrument
 from .noise import unit_noise
 from .rendering import psf_transfer
 
-_SLACK = 1.05  # a noise level is measured no better than this
+_SLACK = 1.05  # noise levels and PSF widths are known no better than this
 _MARGIN = 256  # px of mirrored image, at most, that keep light from wrapping round
 _FWHM2_OF_PIXEL = 8 * math.log(2) / 12
 
@@ -183,9 +183,10 @@ class Degradation:
         source, target = self.source, self.target
         if self.redshifts and not 0 < self.redshifts[0] <= self.redshifts[1]:
             raise ValueError("cannot move a galaxy from redshift {:g} to {:g}".format(*self.redshifts))
-        if (fwhm := source.psf.fwhm / self.shrink) > 1.01 * target.psf.fwhm:
+        slack = _SLACK if self.redshifts else 1.01  # beyond redshift 1.6, galaxies slowly look larger again
+        if (fwhm := source.psf.fwhm / self.shrink) > slack * target.psf.fwhm:
             raise ValueError(f"cannot sharpen a PSF of {fwhm:.3g} arcsec to {target.psf.fwhm:.3g}")
-        if self.zoom < 0.99:
+        if slack * self.zoom < 1:
             raise ValueError(
                 f"cannot sharpen pixels of {target.pixel_scale / self.zoom:.3g} arcsec to {target.pixel_scale:.3g}"
             )

@@ -22,9 +22,8 @@ def bias(
 
     with parallel.cluster(scheduler, workers) as where:
         folder, summary = run(experiment, output, workers=where, overwrite=overwrite)
-    _conclude(
-        [reporting.limits(summary), reporting.fractions(summary)], reporting.notes(summary), summary, folder
-    )
+    tables = [reporting.mean_changes(summary), reporting.limits(summary), reporting.fractions(summary)]
+    _conclude(tables, reporting.notes(summary), summary, folder)
 
 
 def _column(text: str) -> Any:

@@ -146,7 +146,7 @@ def trend_plot(bins: Table, slopes: Mapping[str, Mapping[str, Any]], captions: M
         axes.errorbar(z, rows["mean"], xerr=widths, fmt="none", color=BLUE, lw=0.5, alpha=0.6)
         axes.errorbar(z, rows["mean"], rows["error"], fmt="o", ms=4, color=BLUE)
         if fit["slope"] is not None:
-            ends = np.array([rows["low"][0], rows["high"][-1]])
+            ends = np.asarray(z)[[0, -1]]
             axes.plot(ends, fit["intercept"] + fit["slope"] * ends, "--", color=ORANGE, lw=1.2)
         axes.set_title(captions[name], size=9, loc="right")
         axes.set(

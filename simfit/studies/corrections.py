@@ -123,12 +123,12 @@ class Correction:
     @classmethod
     def read(cls, path: Path) -> Self:
         """``path`` is a correction's file, or a study's folder if that holds only one."""
-        if path.is_dir():
-            if len(found := sorted(path.glob("correction*.json"))) != 1:
-                choices = f"; name one of {', '.join(one.name for one in found)}" if found else ""
-                raise InputError(f"{path} holds {len(found)} corrections{choices}")
-            path = found[0]
         try:
+            if path.is_dir():
+                if len(names := json.loads((path / "summary.json").read_bytes())["corrections"]) != 1:
+                    choices = f"; name one of {', '.join(names)}" if names else ""
+                    raise InputError(f"{path} holds {len(names)} corrections{choices}")
+                path /= next(iter(names))
             with path.open("rb") as file:
                 content = json.loads(file.read(_MAX_BYTES))
             if content["kind"] == "correction" and content["format"] != FORMAT:
@@ -151,7 +151,7 @@ class Correction:
         except InputError:
             raise
         except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
+            raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path} is not a correction as simfit bias writes them") from error
 

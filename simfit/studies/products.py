@@ -126,11 +126,12 @@ def _limits(view: View, name: str, tolerance: float) -> dict[str, changes.Limit]
     """Each limit is found where the other quantity is not to blame.
 
     Noise alone acts through S/N, so that limit comes first and uses every galaxy. A condition that blurs
-    has its resolution limit found first, in the half with the higher S/N.
+    has its resolution limit found first, in the half with the higher S/N if that has enough galaxies.
     """
     change, signal = view.change(name), view["sn_median"]
     if view.condition and view.condition.resolution:
         first, second, chosen = "resolution", "sn_median", signal >= _median(signal)
+        chosen = chosen if np.isfinite(change[chosen]).sum() >= changes.FEWEST_FOR_LIMIT else view.found
     else:
         first, second, chosen = "sn_median", "resolution", view.found
     found = changes.limit(view[first][chosen], change[chosen], tolerance)
@@ -216,7 +217,10 @@ def summarise(
     study: Study, tables: dict[str, Table], files: dict[str, Correction], warnings: list[str]
 ) -> dict[str, Any]:
     def overall(name: str, axis: str) -> dict[str, Any]:
+        """Conditions that blur speak for the resolution, and the others for S/N, where there are both."""
         rows = select(tables["limits.ecsv"], statistic=name, against=axis)
+        telling = np.array([bool(one.resolution) == (axis == "resolution") for one in study.bias.conditions])
+        rows = rows[telling] if telling.any() else rows
         return changes.strictest([changes.Limit(*row) for row in rows[changes.Limit._fields]])._asdict()
 
     summary = {

@@ -1,6 +1,6 @@
 """A bias study in words and pictures."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def _range(limit: Mapping[str, Any]) -> str:
 
 
 def limits(summary: dict[str, Any]) -> list[list[str]]:
-    """A table of where each statistic is reliable under every condition, with a header row."""
+    """A table of where each statistic is reliable, with a header row."""
     return [
         ["Statistic", "Tolerance", "Reliable S/N", "Reliable r50/FWHM", "Freeman et al.'s S/N"],
         *(
@@ -44,7 +44,7 @@ def limits(summary: dict[str, Any]) -> list[list[str]]:
 
 
 def _grid(
-    table: Table, down: str, across: str, cell: Callable[[Any], str], names: Mapping[str, str]
+    table: Iterable, down: str, across: str, cell: Callable[[Any], str], names: Mapping[str, str]
 ) -> list[list[str]]:
     """A row for each value of one column and a column for each of another; nothing for an empty table."""
     cells = {(row[down], row[across]): cell(row) for row in table}
@@ -52,6 +52,15 @@ def _grid(
     header = ["", *(names.get(key, key) for key in columns)]
     body = [[names.get(row, row), *(cells.get((row, column), "-") for column in columns)] for row in rows]
     return [header, *body] if cells else []
+
+
+def mean_changes(summary: dict[str, Any]) -> list[list[str]]:
+    def cell(row: dict[str, Any]) -> str:
+        mean, error = number(row["mean_change"], "+.4f"), number(row["error"], ".4f")
+        return f"{mean} ± {error} ({number(row['lost'], '.0%')})"
+
+    rows = [row for its in summary["statistics"].values() for row in its["conditions"]]
+    return _grid(rows, "statistic", "condition", cell, _NAMES)
 
 
 def fractions(summary: dict[str, Any]) -> list[list[str]]:
@@ -83,8 +92,8 @@ def page(
     sections = [
         Section(
             "Where each statistic is reliable",
-            "A statistic is reliable where its 5% trimmed mean change stays within the tolerance, under every "
-            "condition. S/N is sn_median, and r50 the half-light radius, both as measured in the degraded image. "
+            "A statistic is reliable where its 5% trimmed mean change stays within the tolerance, in the strictest "
+            "of the conditions that test it. S/N is sn_median, and r50 the half-light radius, both as measured in the degraded image. "
             '"All (to x)" means in every bin, of which the lowest lies at x.',
             rows=limits(summary),
         ),
@@ -103,13 +112,7 @@ def page(
             "Mean change",
             f"Each statistic less its value at {views[0].name}: the 5% trimmed mean and its standard error, and in "
             "brackets the share of galaxies that lose the statistic (biases.ecsv).",
-            rows=by_condition(
-                biases,
-                lambda row: (
-                    f"{number(row['mean_change'], '+.4f')} ± {number(row['error'], '.4f')} "
-                    f"({number(row['lost'], '.0%')})"
-                ),
-            ),
+            rows=mean_changes(summary),
         ),
         *(_dependence(axis, study, tables) for axis in AXES if len(tables["changes.ecsv"])),
         *(
