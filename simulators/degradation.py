@@ -116,29 +116,18 @@ class _Optics:
         columns[1:-1] *= 2
         return rows * (self.zoom / self._size) ** 2, columns
 
-    @cached_property
-    def _centres(self) -> list[NDArray]:
-        """Where the new pixels lie among the old, along each axis. The two images share their centre."""
-        return [
-            (np.arange(new) - 0.5 * (new - 1)) * self.zoom + 0.5 * (old - 1)
-            for old, new in zip(self.shape, self.out_shape, strict=True)
-        ]
-
-    @cached_property
-    def _sampling(self) -> tuple[NDArray, NDArray]:
-        return self._waves(
-            *(at + (self._size - side) // 2 for at, side in zip(self._centres, self.shape, strict=True))
+    def __call__(self, image: NDArray, marked: NDArray, shift: NDArray) -> tuple[NDArray, NDArray]:
+        """The new image, whose centre lies ``shift`` new pixels from the old, and its pixels on marked ones."""
+        y, x = (
+            (np.arange(new) - 0.5 * (new - 1) + step) * self.zoom + 0.5 * (old - 1)
+            for old, new, step in zip(self.shape, self.out_shape, shift, strict=True)
         )
-
-    def __call__(self, image: NDArray) -> NDArray:
         margins = [((self._size - side) // 2, (self._size - side + 1) // 2) for side in self.shape]
-        rows, columns = self._sampling
-        return (rows @ (fft.rfft2(np.pad(image, margins, "symmetric")) * self._transfer) @ columns).real
-
-    def marks(self, marked: NDArray) -> NDArray:
-        """The new pixels whose centres fall on marked ones."""
-        rows, columns = (np.rint(at).astype(int) for at in self._centres)
-        return marked.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        rows, columns = self._waves(y + margins[0][0], x + margins[1][0])
+        image = (rows @ (fft.rfft2(np.pad(image, margins, "symmetric")) * self._transfer) @ columns).real
+        for axis, places in enumerate((y, x)):
+            marked = marked.take(np.rint(places).astype(int), axis, mode="clip")
+        return image, marked
 
     def noise(self, rho: float) -> NDArray:
         """The power spectrum, on the new pixels, of what is left of `unit_noise`."""
@@ -217,8 +206,14 @@ class Degradation:
         units = self.target.flux(self.source.zero_point - self.brightening)
         return units * ((1 + near) / (1 + far)) ** 3 / self.shrink**2
 
-    def __call__(self, image: NDArray, rng: np.random.Generator, side: int = 0) -> NDArray:
-        """The degraded image, with NaN where data were missing. Blank sky pads it to at least ``side`` pixels."""
+    def __call__(
+        self, image: NDArray, rng: np.random.Generator, side: int = 0, *, dither: bool = False
+    ) -> NDArray:
+        """The degraded image, with NaN where data were missing. Blank sky pads it to at least ``side`` pixels.
+
+        With ``dither`` the new grid is off centre by up to half a pixel. Otherwise galaxies that were centred
+        would all fall on the same part of a larger pixel, which biases D.
+        """
         image = np.array(image, float)
         if image.ndim != 2 or not image.size:
             raise ValueError(f"an image has two axes, not the shape {image.shape}")
@@ -232,7 +227,8 @@ class Degradation:
         else:
             cells = source.pixel_scale, source.pixel_scale / self.shrink
             optics = _shared(_Optics((source.psf, target.psf), cells, self.zoom, image.shape))
-            image, missing, left = optics(image), optics.marks(missing), _noise_left(optics, rho)
+            shift = rng.uniform(-0.5, 0.5, 2) if dither and self.zoom != 1 else np.zeros(2)
+            (image, missing), left = optics(image, missing, shift), _noise_left(optics, rho)
         image *= self.flux_ratio
         image += self._missing_noise(image, left * self.flux_ratio**2, rng)
         image[missing] = np.nan

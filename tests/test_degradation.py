@@ -46,6 +46,14 @@ def test_larger_pixels_under_the_same_psf_are_plain_binning():
     np.testing.assert_allclose(out, image.reshape(20, 3, 16, 3).sum(axis=(1, 3)), atol=1e-9)
 
 
+def test_dithering_spreads_a_galaxy_over_the_new_pixel():
+    coarser = Degradation(source=CLEAN, target=worsened(CLEAN, pixel_scale=0.18))
+    images = [coarser(gaussian(), np.random.default_rng(seed), dither=True) for seed in range(100)]
+    x = [np.average(np.arange(28) - 13.5, weights=image.sum(axis=0)) for image in images]
+    assert np.std(x) == pytest.approx(12**-0.5, rel=0.15)
+    np.testing.assert_allclose(np.sum(images, axis=(1, 2)), 1000, rtol=1e-4)
+
+
 def test_gaussian_widths_add_in_quadrature():
     out = degrade(gaussian(3.0), CLEAN, worsened(CLEAN, fwhm=0.42))
     assert width(out) == pytest.approx(np.sqrt(9 + (7**2 - 3**2) / FWHM**2), rel=1e-3)

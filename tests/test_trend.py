@@ -102,6 +102,14 @@ def test_errors_intervals_and_catalogues_agree(cli, table, tmp_path):
     np.testing.assert_allclose(first["mean"], second["mean"])
 
 
+def test_a_column_of_truths_gives_fractions(cli, tmp_path):
+    table = Table({"z_spec": [0.5] * 10 + [0.7] * 10, "merger": [True] + [False] * 14 + [True] * 5})
+    table["z_lo"], table["z_hi"] = 1.0, 2.0
+    table.write(tmp_path / "in.csv")
+    assert cli("trend", "in.csv", "--columns", "merger", "--redshift", "z_spec", "-o", "out")[0] == 0
+    assert Table.read(tmp_path / "out/trend.ecsv")["mean"].tolist() == [0.1, 0.5]
+
+
 def test_markers_are_missing_and_names_stay_text(cli, tmp_path):
     rows = [f"{0.5 + i / 50:.2f};{i % 7}".replace(".", ",") for i in range(40)]
     (tmp_path / "in.csv").write_text("\n".join(["z;<b>$\\x$", *rows, "-99;1", "1;-99", "1;"]))

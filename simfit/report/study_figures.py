@@ -57,6 +57,8 @@ def _place_conditions(axes: Axes, conditions: Table) -> dict[str, float]:
             axes.set_xlabel(words)
             axes.xaxis.set_inverted(key == "depth")
             return dict(zip(conditions["condition"], values, strict=True))
+        if np.ptp(values) > 0.05 * values.mean():
+            break
     names = [_literal(name) for name in conditions["condition"]]
     axes.set_xticks(range(len(names)), names, rotation=30, ha="right", size=8)
     return {name: i for i, name in enumerate(conditions["condition"])}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import RandomForestClassifier
 
 from ..errors import InputError
+from ..fit.checks import LEVEL
 from ..fit.design import Design
 from ..fit.fitting import fit_survey
 from ..fit.mocks import Batch, Stream
@@ -108,7 +109,7 @@ def merger_fractions(
                 warnings.append(f"There is no fit at {view.name}: {error}.")
                 continue
             rows.append([view.name, "fit", n, *interval(fit.merger_fraction).values()])
-            if not fit.check.adequate:
+            if fit.check.p_value < LEVEL / len(views):  # one test for the whole study
                 warnings.append(
                     f"The model does not fit the galaxies at {view.name} (p = {fit.check.p_value:.2g}); "
                     f"it fails on {', '.join(fit.check.at_fault)}. "

@@ -93,7 +93,8 @@ def page(
         Section(
             "Where each statistic is reliable",
             "A statistic is reliable where its 5% trimmed mean change stays within the tolerance, in the strictest "
-            "of the conditions that test it. S/N is sn_median, and r50 the half-light radius, both as measured in the degraded image. "
+            "of the conditions that test it. S/N is sn_median, and r50 the half-light radius, "
+            "both as measured in the degraded image. "
             '"All (to x)" means in every bin, of which the lowest lies at x.',
             rows=limits(summary),
         ),

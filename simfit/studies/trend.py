@@ -16,7 +16,7 @@ from ..report import page, study_figures
 from ..results import Results
 from ..settings import File, Positive, Range, Section
 from ..survey.catalogues import read_catalogue, read_redshifts
-from ..survey.tables import column_name, find_column, numbers, read_table
+from ..survey.tables import column_name, find_column, numbers, read_table, texts
 from .redshift_bins import FEWEST, Shares, binned_trend
 from .values import number, p_value, plain
 
@@ -36,6 +36,7 @@ _INTERVALS = (
 )
 _ERRORS = ("z_err", "zerr", "redshift_err", "z_error", "redshift_error", "z_sigma", "sigma_z")
 _MISSING = (-99, -999, -9999)
+_TRUTHS = {"True": 1.0, "TRUE": 1.0, "False": 0.0, "FALSE": 0.0, "": math.nan}
 
 
 class Trend(Section, frozen=True):
@@ -70,9 +71,11 @@ def _column(table: Table, *names: str, purpose: str = "") -> str:
 
 def _values(table: Table, name: str) -> NDArray:
     """NaN also for infinities, and for the markers that other programs write."""
-    values = numbers(table, name)
-    if values.ndim != 1:
+    if table[name].ndim != 1:
         raise InputError(f"{table.meta['path']}, column {name!r}: each row must hold one number")
+    if table[name].dtype.kind in "bU" and set(cells := texts(table, name)) <= _TRUTHS.keys():
+        return np.array([_TRUTHS[cell] for cell in cells])
+    values = numbers(table, name)
     return np.where(np.isfinite(values) & ~np.isin(values, _MISSING), values, np.nan)
 
 
@@ -103,6 +106,8 @@ def _widths(table: Table, given: Trend) -> tuple[NDArray, NDArray, str]:
     usual = next((names for names in _INTERVALS if set(names[:2]) <= set(table.colnames)), None)
     if given.interval and given.error:
         raise InputError("give --interval or --error, not both")
+    if "spec" in (given.redshift or "").lower() and not (given.interval or given.error):
+        return nothing, nothing, ""  # those found by name belong to the photometric redshifts
     if given.interval or (usual and not given.error):
         names = [_column(table, name) for name in given.interval or usual[:2]]  # type: ignore[index]
         level = given.level or next((known[2] for known in _INTERVALS if known[0] == names[0]), 95)

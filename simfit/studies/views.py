@@ -246,7 +246,7 @@ class Study:
         pixels, level, _, _ = inspect_image(pixels)
         side = max(round(min(pixels.shape) / binning), _LEAST_SIDE) if degrade.zoom != 1 else 0
         rng = np.random.default_rng([self.seed, _STREAM, index, row])
-        return Planes(degrade(pixels - level, rng, side)), degrade.zoom
+        return Planes(degrade(pixels - level, rng, side, dither=True)), degrade.zoom
 
     def _measure(self, rows: range) -> NDArray:
         records = np.zeros((len(rows), len(self.setups)), _RECORD)
