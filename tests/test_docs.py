@@ -7,6 +7,7 @@ import yaml
 
 from simfit.experiment import Experiment
 from simfit.morphology.columns import Flag
+from simfit.studies.experiment import BiasExperiment
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -16,7 +17,7 @@ def test_tables_are_current_and_examples_are_valid(page):
     text = page.read_text(encoding="utf-8")
     assert runpy.run_path(str(DOCS / "reference.py"))["refreshed"](text) == text, "run docs/reference.py"
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
-        Experiment.model_validate(
+        (BiasExperiment if page.name == "bias.md" else Experiment).model_validate(
             {"observed": {"mock": {"n": 10}}, "instrument": {"preset": "sdss-r"}, **yaml.safe_load(example)}
         )
 
