@@ -108,7 +108,7 @@ class Population:
             theta[f"{kind.nuclei}_odds"] * (1.0 if kind.nuclei == "post" else tails[kind.tails])
             for kind in KINDS
         ]
-        odds = np.ones((len(counted), max(map(np.size, (*kinds, theta["minor_odds"], in_bin[0])))))
+        odds = np.ones((len(counted), np.broadcast(*kinds, theta["minor_odds"], in_bin[0]).size))
         odds[MINOR], in_bin = theta["minor_odds"], in_bin / in_bin.sum(axis=0)
         for rows, kind in zip(odds[MAJOR:].reshape(len(KINDS), RATIO_BINS, -1), kinds, strict=True):
             rows[:] = kind * in_bin + 1e-30  # there are mergers even if every kind of them is given odds of 0

@@ -40,7 +40,8 @@ def test_symmetric_galaxies_have_no_asymmetry(flux, signal, drizzled):
     table = simfit.measure([flux * sersic(rng) + noise(rng, drizzled=drizzled) for _ in range(600)])
     assert signal[0] < np.median(table["sn_per_pixel"]) < signal[1]
     assert np.median(abs(table["asymmetry"])) < 0.03
-    assert abs(np.median(table["rms_asymmetry2"])) < 0.01
+    # Choosing the centre of least asymmetry takes a little of the noise out too.
+    assert abs(np.median(table["rms_asymmetry2"])) < max(0.5 * np.std(table["rms_asymmetry2"]), 0.003)
 
 
 @pytest.mark.parametrize("detect", [False, True])

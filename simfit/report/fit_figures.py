@@ -30,6 +30,7 @@ def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Fig
         levels=(0.68, 0.95),
         smooth=1.0,
         max_n_ticks=4,
+        labelpad=0.06,
         plot_datapoints=False,
         plot_density=False,
         fill_contours=True,
