@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
     from .images import ImageFile
 
-_IDS = ("id", "number", "source_id", "object_id", "objid", "galaxy_id", "name", "label")
+IDS = (
+    *("id", "number", "source_id", "object_id", "objid", "galaxy_id"),
+    *("galaxyid", "unique_id", "galaxy", "name", "label"),
+)
 _REDSHIFTS = ("redshift", "z", "z_best", "zbest", "z_phot", "zphot", "photo_z", "z_peak", "z_spec", "zspec")
 _PIXELS = (
     ("x", "y", 0),
@@ -85,20 +88,30 @@ class Catalogue:
         )
 
 
+def read_ids(table: Table, name: str, *, unique: bool = True) -> list[str]:
+    """A column of ids as text, refusing any that are empty or that were rounded on the way."""
+    path = table.meta["path"]
+    ids = [re.sub(r"^(\d+)[.,]0+$", r"\1", cell) for cell in texts(table, name)]  # saved as floats
+    if "" in ids:
+        raise InputError(f"{path}, column {name!r}, row {ids.index('') + 1}: the id is empty")
+    if rounded := next((text for text in ids if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", text)), None):
+        raise InputError(
+            f"{path}, column {name!r}: the id {rounded} has lost digits; save ids as text or as integers"
+        )
+    if unique and (repeated := [text for text, count in Counter(ids).items() if count > 1]):
+        raise InputError(
+            f"{path} repeats {len(repeated)} ids, such as {repeated[0]!r}; each target needs its own"
+        )
+    return ids
+
+
 def read_catalogue(path: Path) -> Catalogue:
     """Read a catalogue. Without an id column, rows are numbered from 0."""
     table = read_table(path)
     if not len(table):
         raise InputError(f"{path} lists no targets")
-    name = find_column(table, *_IDS)
-    cells = texts(table, name) if name else map(str, range(len(table)))
-    ids = [re.sub(r"^(\d+)[.,]0$", r"\1", cell) for cell in cells]  # whole numbers that were saved as floats
-    if "" in ids:
-        raise InputError(f"{path}, column {name!r}, row {ids.index('') + 1}: the id is empty")
-    if repeated := [text for text, count in Counter(ids).items() if count > 1]:
-        raise InputError(
-            f"{path} repeats {len(repeated)} ids, such as {repeated[0]!r}; each target needs its own"
-        )
+    name = find_column(table, *IDS)
+    ids = read_ids(table, name) if name else [str(row) for row in range(len(table))]
     columns = set(table.colnames)
     pixels = next(
         (
