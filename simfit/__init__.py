@@ -8,13 +8,19 @@ from .errors import InputError
 if TYPE_CHECKING:
     from .any_simulator import abc
     from .fit.workflow import run
+    from .labels.wndchrm import features
     from .measurement import measure
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "abc", "measure", "run"]
+__all__ = ["InputError", "abc", "features", "measure", "run"]
 
 # Imported on first use, so that measuring does not wait for GalSim and scikit-learn to load.
-_HOMES = {"abc": ".any_simulator", "measure": ".measurement", "run": ".fit.workflow"}
+_HOMES = {
+    "abc": ".any_simulator",
+    "features": ".labels.wndchrm",
+    "measure": ".measurement",
+    "run": ".fit.workflow",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,156 @@
+"""Features of picture files: computed on every core, cached one by one, and handed on a batch at a time."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Column, Table
+from numpy.typing import NDArray
+
+from ...cache import cache_folder, fingerprint, load_array, store_array
+from ...errors import InputError
+from ...parallel import Workers, ordered_map
+from ...progress import progress
+from ...survey.images import matching_files, open_image, split_hdu
+from ...survey.pictures import is_fits, read_picture
+from .extraction import CODE, Extractor, batches, workers_for
+
+UNREADABLE = "unreadable"
+_HELD_WHOLE = 2**28  # bytes
+_DEFAULT = Extractor()
+
+
+class Picture(NamedTuple):
+    """A file, or one stamp of a FITS cube."""
+
+    path: Path
+    stamp: int | None = None
+
+
+class Batch(NamedTuple):
+    """Consecutive pictures' features. ``problems`` says why a row is NaN, and is empty where it is not."""
+
+    values: NDArray[np.float32]
+    problems: list[str]
+    reused: int
+
+
+def find_pictures(patterns: Iterable[Path], hdu: str | None = None) -> list[Picture]:
+    """The pictures in files, folders and globs. A cube that is named by itself gives each of its stamps."""
+    pictures: list[Picture] = []
+    for pattern in patterns:
+        if not (paths := matching_files(pattern)):
+            raise InputError(f"no JPEG, PNG, TIFF or FITS image found at {pattern}")
+        if chosen := split_hdu(pattern)[1] or hdu:
+            paths = [path.with_name(f"{path.name}[{chosen}]") if is_fits(path) else path for path in paths]
+        pictures += _stamps(paths[0]) if len(paths) == 1 else map(Picture, paths)
+    return pictures
+
+
+def _stamps(path: Path) -> list[Picture]:
+    with suppress(InputError):  # it is reported when it is read
+        if is_fits(path) and len(shape := open_image(path).data.shape) == 3:
+            return [Picture(path, stamp) for stamp in range(shape[0])]
+    return [Picture(path)]
+
+
+def _with_pixels(pictures: Sequence[Picture]) -> Iterator[Picture | NDArray]:
+    """Cubes are opened once, here, and their stamps are sent to the workers. Other files are read there."""
+    cube = None
+    for path, stamp in pictures:
+        if stamp == 0:
+            cube = open_image(path).data
+        yield Picture(path) if stamp is None or cube is None else np.array(cube[stamp])
+
+
+@cache
+def _shelf(extractor: Extractor) -> str:
+    libraries = [version(name) for name in ("numba", "pillow", "scipy")]
+    return f"features/{fingerprint((CODE, extractor, libraries))}"
+
+
+def _cached_row(extractor: Extractor, source: Picture | NDArray) -> tuple[NDArray, bool]:
+    """The features, and whether the cache had them. It goes by content, so names and dates do not matter."""
+    if isinstance(source, Picture):
+        path, hdu = split_hdu(source.path)
+        try:
+            with path.open("rb") as file:
+                key = fingerprint((hashlib.file_digest(file, "sha256").hexdigest(), hdu))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+    else:
+        key = fingerprint(source.astype(float))
+    name = f"{_shelf(extractor)}/{key[:2]}/{key}"
+    if (row := load_array(name)) is not None:
+        return row, True
+    row = extractor.row(read_picture(source.path) if isinstance(source, Picture) else source)
+    store_array(name, row)
+    return row, False
+
+
+def _compute(extractor: Extractor, sources: list[tuple[Picture, Picture | NDArray]]) -> Batch:
+    values, problems, reused = np.full((len(sources), len(extractor.names)), np.nan, np.float32), [], 0
+    for row, ((path, stamp), source) in zip(values, sources, strict=True):
+        try:
+            row[:], found = _cached_row(extractor, source)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        name = path if stamp is None else f"stamp {stamp} of {path}"
+        problems.append(f"{name} has no finite pixel" if np.isnan(row[0]) else "")
+        reused += found
+    return Batch(values, problems, reused)
+
+
+def feature_batches(pictures: Sequence[Picture], extractor: Extractor, workers: Workers) -> Iterator[Batch]:
+    """The pictures' features in order. Unless one of them can be read, this ends in an `InputError`."""
+    if not pictures:
+        raise InputError("name at least one image")
+    sources, usable = _with_pixels(pictures), False
+    tasks = (list(zip(batch, sources, strict=False)) for batch in batches(pictures))
+    with progress("Computing features", len(pictures)) as advance:
+        for batch in ordered_map(partial(_compute, extractor), tasks, workers_for(pictures, workers)):
+            usable = usable or not all(batch.problems)
+            advance(len(batch.values))
+            yield batch
+    if not usable:
+        others = f" (none of the {len(pictures):,} images could be used)" if len(pictures) > 1 else ""
+        raise InputError(batch.problems[-1] + others)
+
+
+def feature_table(
+    paths: Iterable[Path | str], workers: Workers = None, extractor: Extractor = _DEFAULT
+) -> Table:
+    """A row per file, in order: ``file``, ``flags``, and the columns of `simfit.features`.
+
+    A file that cannot be read has NaN features and the flag ``unreadable``, and ``meta["problems"]`` says why.
+    A large table's values stay on disk until they are used.
+    """
+    pictures = [Picture(Path(path)) for path in paths]
+    values, problems = _storage(len(pictures), len(extractor.names)), list[str]()
+    for batch in feature_batches(pictures, extractor, workers):
+        values[len(problems) : len(problems) + len(batch.values)] = batch.values
+        problems += batch.problems
+    table = extractor.table(values)
+    files = Column([str(picture.path) for picture in pictures], "file")
+    table.add_columns([files, Column(flags(problems), "flags")], [0, 0])
+    table.meta["problems"] = list(filter(None, problems))
+    return table
+
+
+def flags(problems: list[str]) -> NDArray:
+    return np.where(list(map(bool, problems)), UNREADABLE, "")
+
+
+def _storage(*shape: int) -> NDArray[np.float32]:
+    if 4 * np.prod(shape) <= _HELD_WHOLE:
+        return np.empty(shape, np.float32)
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=cache_folder()) as file:
+        return np.memmap(file, np.float32, "w+", shape=shape)
