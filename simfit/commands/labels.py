@@ -1,5 +1,141 @@
 """The commands of the labelled route."""
 
-from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from .common import ExperimentFile, Folder, Overwrite, Workers, print_table, warn
+
+_Inputs = Annotated[
+    list[Path],
+    typer.Argument(
+        help="A table; or FITS, JPEG, PNG or TIFF images: files, folders or globs.", show_default=False
+    ),
+]
+_Table = Annotated[
+    Path,
+    typer.Option(
+        "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
+    ),
+]
+_Catalog = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Ids of stamps, or positions in mosaics.")
+]
+_Hdu = Annotated[str | None, typer.Option(help="The science HDU, by number or name.")]
+_Id = Annotated[str | None, typer.Option("--id", help="A table's id column, if it has an unusual name.")]
+
+
+def _announce(reporting: Any, folder: Path, summary: dict[str, Any]) -> None:
+    print_table(reporting.headline(summary))
+    for note in reporting.notes(summary):
+        typer.echo(note)
+    warn(summary["warnings"])
+    typer.echo(f"Report: {folder / 'report.html'}")
+
+
+def classify(
+    experiment: ExperimentFile,
+    output: Folder = None,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Deal the votes out at random, as a null test.")
+    ] = False,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train classifiers on votes, score them, and save a model."""
+    from ..labels import classify as workflow
+    from ..labels import reporting
+    from ..labels.zoo import reporting as zoo_reporting
+
+    folder, summary = workflow.classify(
+        experiment, output, shuffle=shuffle, workers=workers, overwrite=overwrite
+    )
+    _announce(zoo_reporting if "tasks" in summary else reporting, folder, summary)
+
+
+def predict(
+    model: Annotated[
+        Path, typer.Argument(help="The model.npz of simfit classify, or its folder.", show_default=False)
+    ],
+    inputs: _Inputs,
+    output: _Table,
+    catalog: _Catalog = None,
+    hdu: _Hdu = None,
+    segmap: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Labels, in place of detection.")
+    ] = None,
+    id_column: _Id = None,
+    uncertain: Annotated[
+        int, typer.Option(metavar="N", min=0, help="List the N least certain galaxies.")
+    ] = 0,
+    workers: Workers = None,
+) -> None:
+    """Apply a saved model to images or to a table."""
+    from ..labels import predict as workflow
+    from ..labels.model import Model, least_certain
+    from ..labels.prevalence import in_words
+    from ..survey.tables import write_table
+
+    trained = Model.load(model)
+    workflow.check_output(output, [*inputs, catalog, segmap])
+    maps = {"segmap": segmap} if segmap else None
+    found = workflow.predict(
+        trained, workflow.open_galaxies(inputs, id_column, catalog=catalog, hdu=hdu, maps=maps), workers
+    )
+    write_table(found.table, output)
+    if uncertain:
+        rows = least_certain(found.table, found.questions, uncertain)
+        print_table(
+            [
+                ["Question", "Id", "Class", "Certainty"],
+                *([*row[:3], f"{row[3]:.3f}"] for row in rows.iterrows()),
+            ]
+        )
+    for name, fraction in found.fractions.items():
+        typer.echo(in_words(name, fraction))
+    warn(found.warnings)
+    typer.echo(f"Classified {len(found.table):,} galaxies. Wrote {output}")
+
+
+def annotators(
+    experiment: ExperimentFile, output: Folder = None, workers: Workers = None, overwrite: Overwrite = False
+) -> None:
+    """Find how the risk falls with the number of annotators."""
+    from ..labels import annotator_report
+    from ..labels import annotators as workflow
+
+    _announce(
+        annotator_report, *workflow.annotators(experiment, output, workers=workers, overwrite=overwrite)
+    )
+
+
+def novelty(
+    inputs: _Inputs,
+    output: _Table,
+    statistics: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAMES", help="Columns or letters, such as A,I,D.  [default for images: features]"
+        ),
+    ] = None,
+    catalog: _Catalog = None,
+    hdu: _Hdu = None,
+    id_column: _Id = None,
+    workers: Workers = None,
+) -> None:
+    """Rank galaxies by how peculiar they are, without labels."""
+    from ..labels import predict as workflow
+    from ..survey.tables import write_table
+
+    workflow.check_output(output, [*inputs, catalog])
+    galaxies = workflow.open_galaxies(inputs, id_column, catalog=catalog, hdu=hdu)
+    table, warnings = workflow.rank_novelty(galaxies, (statistics or "").replace(",", " ").split(), workers)
+    write_table(table, output)
+    warn(warnings)
+    typer.echo(
+        f"Ranked {len(table):,} galaxies; the most peculiar are {', '.join(table['id'][:5])}. Wrote {output}"
+    )
+
+
+COMMANDS = (classify, predict, annotators, novelty)

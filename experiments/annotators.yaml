@@ -1,0 +1,15 @@
+# MOCK galaxies with SIMULATED votes, sized as in section 5.2 of Freeman et al. (2013).
+# To use your own, replace `mock` with `images` or `table`, delete `instrument`, and give `votes.table`.
+seed: 1
+observed:
+  mock: {n: 185, truth: {f0: 0.08, m: 1.5}}
+instrument:
+  preset: hst-wfc3-f160w
+votes:
+  simulated_annotators: 42
+annotators:
+  statistics: [M, I, D]
+  draw: binomial                 # or `annotators`, for subsets of the 42 themselves
+  counts: [1, 3, 5, 7, 11, 15, 21, 31, 42]
+  change: [11, 42]
+  repeats: 100

@@ -1,0 +1,165 @@
+"""`simfit annotators`: how the risk falls with the number of annotators (Freeman et al. 2013, section 5.2)."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.isotonic import isotonic_regression
+from threadpoolctl import threadpool_limits
+
+from ..errors import InputError
+from ..inference.posterior import interval
+from ..parallel import Workers
+from ..results import Results
+from ..settings import load
+from . import annotator_report
+from .panels import Panel, Repeat
+from .sample import open_voted
+from .schema import Annotation, Resampling
+from .scores import spread
+from .splits import repeat
+from .votes import Tally
+
+_COUNTS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 43)
+_MOST = 1000
+_FEWEST_GALAXIES, _FEW_VOTES = 10, 10
+
+
+def annotators(
+    experiment: str | PathLike,
+    output: str | PathLike | None = None,
+    *,
+    workers: Workers = None,
+    overwrite: bool = False,
+) -> tuple[Path, dict[str, Any]]:
+    """Run an experiment, as ``simfit annotators`` does. Returns the folder that it wrote, and the summary."""
+    path = Path(experiment)
+    given = load(path, Annotation)
+    asked, voted = given.annotators, open_voted(given, workers)
+    counts, galaxies = _counts(asked, list(voted.questions.values())), voted.galaxies
+    change = asked.change or (min(counts[:-1], key=lambda n: abs(n - 11)), counts[-1])
+    columns = galaxies.columns_for(asked.method, asked.statistics, "annotators.statistics", voted.reserved)
+    results = Results.claim(
+        Path(output) if output else None, path.stem, "annotators", given, overwrite, ("risk.ecsv",)
+    )
+    predictors = galaxies.predictors(columns, given.measure, workers)
+    rows, warnings = voted.scorable(predictors.usable)
+    jobs = {
+        name: Repeat(
+            method=asked.method,
+            x=predictors.values[its],
+            panel=Panel(voted.questions[name].take(its), asked.draw == "annotators"),
+            counts=counts,
+            shares=_shares(asked, counts, len(its) // 2),
+            seed=given.seed,
+        )
+        for name, its in rows.items()
+    }
+    with threadpool_limits(1):
+        found = repeat(jobs.values(), len(jobs), asked.repeats, workers, "Drawing votes and training")
+    questions = {
+        name: _summarise(job, change, asked.tolerance, *map(np.array, zip(*repeats, strict=True)))
+        for (name, job), repeats in zip(jobs.items(), found, strict=True)
+    }
+    totals = np.concatenate([job.panel.tally.totals for job in jobs.values()])
+    if (
+        asked.draw == "binomial"
+        and np.isfinite(totals).any()
+        and (typical := np.nanmedian(totals)) < _FEW_VOTES
+    ):
+        warnings.append(
+            f"The fractions come from about {typical:.0f} votes each, but are taken as exact. "
+            "So larger counts show what it takes to recover those fractions, not what more people would add."
+        )
+    summary = {
+        "simulated_votes": given.simulated,
+        **voted.match.summary(),
+        "draw": asked.draw,
+        "repeats": asked.repeats,
+        "method": asked.method,
+        "tolerance": asked.tolerance,
+        "questions": questions,
+        "warnings": voted.warnings + warnings,
+    }
+    tables = {**annotator_report.tables(questions), "unmatched.ecsv": voted.match.table()}
+    return results.folder, results.write(summary, tables, annotator_report.page(path.stem, summary, tables))
+
+
+def _counts(asked: Resampling, tallies: list[Tally]) -> tuple[int, ...]:
+    counts, most = asked.counts or _COUNTS, _MOST
+    if asked.draw == "annotators":
+        if any(tally.ballots is None for tally in tallies):
+            raise InputError("annotators.draw: 'annotators' needs votes with a row per annotator and galaxy")
+        most = int(min(np.median(tally.totals[tally.totals > 0]) for tally in tallies))
+        counts = asked.counts or (*(n for n in (range(1, 8) if most < 8 else _COUNTS) if n < most), most)
+    if asked.change and not 1 <= asked.change[0] < asked.change[1]:
+        raise InputError("annotators.change: must be two counts, the smaller first")
+    counts = tuple(sorted({*counts, *(asked.change or ())}))
+    if counts[-1] > most:
+        limit = f"a typical galaxy has {most}" if asked.draw == "annotators" else f"the limit is {most:,}"
+        raise InputError(f"annotators.counts: {counts[-1]:,} annotators are asked for, but {limit}")
+    if len(counts) < 2:
+        raise InputError("annotators.counts: at least two numbers of annotators are needed")
+    return counts
+
+
+def _shares(asked: Resampling, counts: tuple[int, ...], training: int) -> tuple[tuple[int, int], ...]:
+    """The ways to spend each budget on the training half: the budget, and the annotators per galaxy."""
+    shares = []
+    for budget in (training, 4 * training) if asked.budgets is None else asked.budgets:
+        least = -(-budget // training)  # with fewer, there would be votes left over
+        ways = [
+            n
+            for n in sorted({least, *counts})
+            if least <= n <= counts[-1] and budget // n >= _FEWEST_GALAXIES
+        ]
+        if not ways and asked.budgets:
+            raise InputError(
+                f"annotators.budgets: {budget:,} votes cannot be spent on {_FEWEST_GALAXIES} to {training:,} "
+                f"training galaxies with up to {counts[-1]} annotators each"
+            )
+        shares += [(budget, n) for n in ways]
+    return tuple(shares)
+
+
+def enough(counts: tuple[int, ...], risks: NDArray, tolerance: float) -> int | None:
+    """The first count whose mean risk, fitted by a curve that never rises, is within ``tolerance`` of the last's.
+
+    None if only the last itself is, since more annotators might then help further.
+    """
+    fitted = isotonic_regression(risks.mean(axis=0), increasing=False)
+    first = int(np.argmax(fitted <= fitted[-1] + tolerance))
+    return counts[first] if first < len(counts) - 1 else None
+
+
+def _ranges(values: NDArray) -> dict[str, Any]:
+    return {**interval(values), **spread(values)}
+
+
+def _summarise(
+    job: Repeat, change: tuple[int, int], tolerance: float, own: NDArray, reference: NDArray, shared: NDArray
+) -> dict[str, Any]:
+    falls = own[:, job.counts.index(change[0])] - own[:, job.counts.index(change[1])]
+    budgets: dict[int, list[dict[str, Any]]] = {}
+    for (budget, n), risks in zip(job.shares, shared.T, strict=True):
+        budgets.setdefault(budget, []).append({"annotators": n, "galaxies": budget // n, **_ranges(risks)})
+    return {
+        "n": len(job.x),
+        "counts": list(job.counts),
+        "risk": [_ranges(risks) for risks in own.T],
+        "reference_risk": [_ranges(risks) for risks in reference.T],
+        "enough": enough(job.counts, own, tolerance),
+        "enough_for_training": enough(job.counts, reference, tolerance),
+        "change": {
+            "counts": list(change),
+            "worse": float(np.mean(falls < 0)),
+            **_ranges(falls),
+            "falls": falls.tolist(),
+        },
+        "budgets": [
+            {"votes": budget, "best": min(ways, key=lambda way: way["mean"]), "ways": ways}
+            for budget, ways in budgets.items()
+        ],
+    }

@@ -1,0 +1,110 @@
+"""`simfit predict` and `simfit novelty`: images or a table in, a row per galaxy out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.table import Column, Table
+from threadpoolctl import threadpool_limits
+
+from ..errors import InputError
+from ..parallel import Workers
+from ..survey.images import holds_image, matching_files, split_hdu
+from ..survey.pictures import is_fits
+from ..survey.tables import table_format
+from .galaxies import FEATURES, Galaxies, Predictors, settings_of
+from .model import Model, novelty_column
+from .novelty import Novelty
+from .prevalence import corrected_fraction
+from .schema import Measuring
+
+_BITMAPS = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+_FEWEST = 12
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """``fractions`` has `corrected_fraction` for each yes-or-no question."""
+
+    table: Table
+    questions: list[str]
+    fractions: dict[str, dict[str, Any]]
+    warnings: list[str]
+
+
+def _is_table(path: Path) -> bool:
+    return (
+        path.is_file() and path.suffix.lower() not in _BITMAPS and not (is_fits(path) and holds_image(path))
+    )
+
+
+def open_galaxies(inputs: Sequence[Path], id_column: str | None = None, **options: Any) -> Galaxies:
+    """One table, or any number of images. ``options`` are those of `Galaxies.from_images`."""
+    if not inputs[0].exists() and not matching_files(inputs[0]):
+        raise InputError(f"no table or image found at {inputs[0]}")
+    if not any(map(_is_table, inputs[:2])):
+        return Galaxies.from_images(inputs, **options)
+    if len(inputs) > 1 or any(options.values()):
+        raise InputError("a table must be the only input, with no options for images")
+    return Galaxies.from_table(inputs[0], id_column)
+
+
+def check_output(output: Path, inputs: Sequence[Path | None]) -> None:
+    """Refuse, before any work, a table that cannot be written or that would replace an input or an image."""
+    table_format(output)
+    if output.exists():
+        paths = (split_hdu(path)[0] for path in inputs if path)
+        if any(path.exists() and output.samefile(path) for path in paths) or not _is_table(output):
+            raise InputError(f"{output} is an input or an image; write the table elsewhere")
+
+
+def _unmeasured(predictors: Predictors, name: str) -> list[str]:
+    if not (usable := predictors.usable).any():
+        raise InputError(f"no galaxy in {name} has any of the values that are needed")
+    return [f"{np.sum(~usable):,} galaxies have nothing measured, so their rows are empty."] * (
+        not usable.all()
+    )
+
+
+def predict(model: Model, galaxies: Galaxies, workers: Workers = None) -> Prediction:
+    """Apply a model. Images are measured as its training galaxies were."""
+    if galaxies.pixels and not model.settings:
+        raise InputError(
+            "the model was trained on a table that does not record how it was measured, so simfit cannot "
+            f"measure images to match; give a table with the columns {', '.join(model.columns[:12])}"
+        )
+    if galaxies.table is not None:  # before the columns are looked for, since it is the likelier cause
+        model.check(settings_of(galaxies.table), galaxies.name)
+    way = Measuring(**{key: value for key, value in model.settings.items() if key in Measuring.model_fields})
+    predictors = galaxies.predictors(galaxies.resolve(model.columns, "the model"), way, workers)
+    warnings = model.check(predictors.settings, galaxies.name) + _unmeasured(predictors, galaxies.name)
+    warnings += ["The model was trained on SIMULATED votes."] * model.simulated
+    with threadpool_limits(1):
+        scores = model.scores(predictors)
+        table = model.table(galaxies.ids, predictors, scores)
+    fractions = {
+        name: corrected_fraction(one.calls(scores[name][predictors.usable]), one.confusion_)
+        for name, one in model.classifiers.items()
+        if one.threshold_ is not None
+    }
+    for name, fraction in fractions.items():
+        table.meta |= {
+            f"{name}_fraction_{key}": value for key, value in (fraction["corrected"] or {}).items()
+        }
+    return Prediction(table, list(model.classifiers), fractions, warnings)
+
+
+def rank_novelty(
+    galaxies: Galaxies, names: Sequence[str] = (), workers: Workers = None
+) -> tuple[Table, list[str]]:
+    """The galaxies from the most peculiar down, by the columns ``names``; and warnings."""
+    chosen = galaxies.resolve(names or (FEATURES if galaxies.pixels else ()), "--statistics")
+    predictors = galaxies.predictors(chosen, Measuring(), workers)
+    if (count := predictors.usable.sum()) < _FEWEST:
+        raise InputError(f"novelty compares galaxies with each other, so it needs {_FEWEST}, not {count}")
+    with threadpool_limits(1):
+        novelty = novelty_column(Novelty().fit(predictors.values[predictors.usable]), predictors)
+    table = Table([Column(galaxies.ids, "id", description="The galaxy's id"), novelty])
+    return table[np.argsort(-np.asarray(novelty), kind="stable")], _unmeasured(predictors, galaxies.name)

@@ -1,0 +1,96 @@
+"""An experiment's galaxies, joined to their votes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..parallel import Workers
+from ..survey.tables import read_table
+from .galaxies import Galaxies
+from .matching import Match, match
+from .schema import Labelled
+from .simulated import mock_galaxies, simulate_votes
+from .votes import Tally, read_votes
+
+FEWEST = 6
+"""Galaxies of each class, so that half of them can still be cross-validated."""
+
+
+@dataclass(frozen=True)
+class Voted:
+    """Each tally has a row per galaxy.
+
+    Attributes
+    ----------
+    reserved
+        Columns of the galaxies' own table that hold ids or votes.
+    mergers
+        For mocks, which really are mergers.
+    """
+
+    galaxies: Galaxies
+    questions: dict[str, Tally]
+    match: Match
+    reserved: tuple[str, ...]
+    warnings: list[str]
+    mergers: NDArray | None
+
+    def scorable(self, usable: NDArray) -> tuple[dict[str, NDArray], list[str]]:
+        """For each question with enough of both classes, its ``usable`` galaxies with votes; and warnings."""
+        rows, few = {}, []
+        for name, tally in self.questions.items():
+            fractions = np.where(usable, tally.fractions, np.nan)
+            yes, no = np.sum(fractions > 0.5), np.sum(fractions < 0.5)
+            if min(yes, no) >= FEWEST:
+                rows[name] = np.flatnonzero(np.isfinite(fractions))
+            else:
+                few.append(
+                    f"{name} has too few galaxies to score: {yes:,} with most votes in favour and {no:,} "
+                    f"against, where {FEWEST} of each are needed."
+                )
+        if not rows:
+            raise InputError(" ".join(few))
+        if lost := np.sum(~usable & (self.match.rows >= 0)):
+            few.append(f"{lost:,} galaxies with votes have no statistics, and are left out.")
+        return rows, few
+
+
+def join_rows(galaxies: Galaxies, ids: list[str] | None, count: int, name: str) -> Match:
+    """Match by id; or row for row, as in the paper's two files, if neither side has ids."""
+    if ids is not None and not (galaxies.numbered and galaxies.table is not None):
+        return match(galaxies.ids, ids, (galaxies.name, name))
+    if ids is not None or not galaxies.numbered:
+        with_ids, without = (galaxies.name, name) if ids is None else (name, galaxies.name)
+        raise InputError(
+            f"{with_ids} has ids, but {without} has no id column that simfit knows; "
+            "call it 'id', or name it in observed.id or votes.id"
+        )
+    if count != len(galaxies.ids):
+        raise InputError(
+            f"without ids, rows are paired in order, but {galaxies.name} has {len(galaxies.ids):,} "
+            f"and {name} has {count:,}"
+        )
+    return Match(np.arange(count), [], [])
+
+
+def open_voted(experiment: Labelled, workers: Workers) -> Voted:
+    assert experiment.observed is not None  # the schemas allow no other case
+    given, mergers, reserved = experiment.votes, None, {str(experiment.observed.id).lower()}
+    if experiment.simulated:
+        galaxies, survey = mock_galaxies(experiment, workers)
+        votes, mergers = simulate_votes(survey, experiment), np.asarray(survey.truth)["merger"]
+        joined = Match(np.arange(len(mergers)), [], [])
+    else:
+        galaxies = Galaxies.from_sample(experiment.observed)
+        if given.table is None or given.table == experiment.observed.table:
+            votes = read_votes(galaxies.table, given)
+            joined, reserved = Match(np.arange(len(galaxies.ids)), [], []), reserved | votes.columns
+        else:
+            votes = read_votes(table := read_table(given.table), given)
+            joined = join_rows(galaxies, votes.ids, len(table), str(given.table))
+    questions = {name: tally.take(joined.rows) for name, tally in votes.questions.items()}
+    voted = Voted(galaxies, questions, joined, tuple(reserved), votes.warnings + joined.warnings(), mergers)
+    voted.scorable(np.ones(len(galaxies.ids), bool))  # refuses hopeless votes before any measuring
+    return voted
