@@ -153,6 +153,11 @@ def texts(table: Table, name: str) -> list[str]:
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in cells]
 
 
+def inert(cell: str) -> str:
+    """Text for CSV, with an apostrophe before it if a spreadsheet would run it."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
 def table_format(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"cannot write {path}: a table's name must end in {', '.join(FORMATS)}")
@@ -166,9 +171,7 @@ def write_table(table: Table, path: Path) -> None:
         if table[name].dtype.kind != "U":
             continue
         if form == "ascii.csv":
-            table[name] = np.array(
-                [f"'{cell}" if _FORMULA.match(cell) else cell for cell in table[name].tolist()], str
-            )
+            table[name] = np.array(list(map(inert, table[name].tolist())), str)
         elif form == "fits":
             table.replace_column(name, table[name].copy(data=np.char.encode(table[name], "utf-8")))
     if form == "fits":
