@@ -1,4 +1,4 @@
-"""The user's cache of measured mocks, keyed by everything that shapes them."""
+"""The user's cache of measured mocks and image features, keyed by everything that shapes them."""
 
 import dataclasses
 import hashlib
@@ -73,8 +73,8 @@ def share_array(array: NDArray) -> SharedArray:
 
 def contents() -> tuple[int, int]:
     """The number of batches of mocks in the cache, and its size in bytes."""
-    files = list(cache_folder().glob("*/*.npy"))
-    return len({file.parent.name for file in files} - {"shared"}), sum(file.stat().st_size for file in files)
+    batches = {file.parent.name for file in cache_folder().glob("*/*.npy")} - {"shared"}
+    return len(batches), sum(file.stat().st_size for file in cache_folder().rglob("*.npy"))
 
 
 def clear() -> None:

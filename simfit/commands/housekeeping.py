@@ -25,8 +25,8 @@ def init(name: Annotated[str, typer.Argument(help="A shipped experiment, such as
     typer.echo(f"Wrote {path}")
 
 
-def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete every cached mock.")] = False) -> None:
-    """Show or clear the cache of mock banks."""
+def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all that is cached.")] = False) -> None:
+    """Show or clear the cache of mock banks and image features."""
     from .. import cache as banks
 
     if clear:
