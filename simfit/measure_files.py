@@ -18,10 +18,10 @@ from .parallel import ordered_map
 from .progress import progress
 from .survey import photometry
 from .survey.catalogues import Catalogue
-from .survey.images import ImageFile, holds_image, split_hdu, stem
+from .survey.images import ImageFile, stem
 from .survey.inputs import Inputs, cube_ids
 from .survey.sources import Measured, Measurer, Source, join
-from .survey.tables import table_format
+from .survey.tables import check_table_path
 
 Observer = Callable[[str, Source, np.void, int], None]
 """Sees each source as it is measured: its file's stem, then as for `Measurer.on_source`."""
@@ -91,19 +91,10 @@ def measure_files(
 
 def check_output(output: Path, inputs: Inputs, catalogue: Path | None) -> None:
     """Refuse, before any work, a table that cannot be written or that would replace an input or an image."""
-    table_format(output)
     if not inputs.paths:
         raise InputError("name at least one image")
-    if output.exists():
-        used = [
-            *inputs.paths,
-            *(path for paths in inputs.maps.values() for path in paths),
-            *filter(None, [catalogue]),
-        ]
-        if any(output.samefile(split_hdu(path)[0]) for path in used):
-            raise InputError(f"{output} is one of the inputs; write the table elsewhere")
-        if output.suffix.lower() == ".fits" and holds_image(output):
-            raise InputError(f"{output} holds an image; write the table elsewhere")
+    maps = (path for paths in inputs.maps.values() for path in paths)
+    check_table_path(output, [*inputs.paths, *maps, *filter(None, [catalogue])])
 
 
 def remarks(table: Table) -> tuple[str, list[str]]:

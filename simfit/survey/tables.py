@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import replacing
+from .images import holds_image, split_hdu
 
 FORMATS = {".ecsv": "ascii.ecsv", ".csv": "ascii.csv", ".fits": "fits", ".parquet": "parquet"}
 """The formats that tables are written in, by suffix."""
@@ -162,6 +164,16 @@ def table_format(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"cannot write {path}: a table's name must end in {', '.join(FORMATS)}")
     return FORMATS[path.suffix.lower()]
+
+
+def check_table_path(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a table that cannot be written, or that would replace one of ``inputs`` or an image."""
+    table_format(output)
+    if output.exists():
+        if any(output.samefile(split_hdu(path)[0]) for path in inputs):
+            raise InputError(f"{output} is one of the inputs; write the table elsewhere")
+        if output.suffix.lower() == ".fits" and holds_image(output):
+            raise InputError(f"{output} holds an image; write the table elsewhere")
 
 
 def write_table(table: Table, path: Path) -> None:
