@@ -81,9 +81,10 @@ class Extractor:
     def rows(self, pictures: Iterable[NDArray]) -> NDArray[np.float32]:
         return np.array([self.row(picture) for picture in pictures])
 
-    def table(self, values: NDArray) -> Table:
-        """A column for each of ``values``' own, without copying them."""
-        return Table(dict(zip(self.names, values.T, strict=True)), meta=self.meta, copy=False)
+    def table(self, values: NDArray, records: NDArray | None = None) -> Table:
+        """The fields of ``records``, then a column for each of ``values``' own, which are not copied."""
+        leading = {} if records is None else {name: records[name] for name in records.dtype.names or ()}
+        return Table(leading | dict(zip(self.names, values.T, strict=True)), meta=self.meta, copy=False)
 
 
 def batches(items: Any) -> Iterator[Any]:

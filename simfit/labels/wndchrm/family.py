@@ -21,3 +21,8 @@ def labels(*parts: str | Iterable[object]) -> list[str]:
     """Every combination, the last part changing fastest. A string is a list of words."""
     choices = (part.split() if isinstance(part, str) else part for part in parts)
     return ["_".join(map(str, words)) for words in product(*choices)]
+
+
+def group(name: str) -> str:
+    """The ``family__plane`` of a feature called ``family__plane__value``."""
+    return name.rpartition("__")[0]

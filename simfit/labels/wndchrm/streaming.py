@@ -4,13 +4,13 @@ import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from astropy.table import Column, Table
+from astropy.table import Table
 from numpy.typing import NDArray
 
 from ...cache import cache_folder, fingerprint, load_array, store_array
@@ -25,6 +25,9 @@ UNREADABLE = "unreadable"
 _HELD_WHOLE = 2**28  # bytes
 _DEFAULT = Extractor()
 
+_Source = tuple[Path, int | None, NDArray | None]
+"""A `Picture`, and its pixels if it is a stamp."""
+
 
 class Picture(NamedTuple):
     """A file, or one stamp of a FITS cube."""
@@ -34,8 +37,9 @@ class Picture(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Consecutive pictures' features. ``problems`` says why a row is NaN, and is empty where it is not."""
+    """The features of some ``rows``. ``problems`` says why each is NaN, and is empty where it is not."""
 
+    rows: range
     values: NDArray[np.float32]
     problems: list[str]
     reused: int
@@ -60,13 +64,24 @@ def _stamps(path: Path) -> list[Picture]:
     return [Picture(path)]
 
 
-def _with_pixels(pictures: Sequence[Picture]) -> Iterator[Picture | NDArray]:
+def describe(pictures: Sequence[Picture]) -> NDArray:
+    """A record for each: its ``file``, its ``stamp`` if any are from cubes, and room for its ``flags``."""
+    columns = {"file": np.array([str(path).encode(errors="replace").decode() for path, _ in pictures], str)}
+    if any(stamp is not None for _, stamp in pictures):
+        columns["stamp"] = np.array([stamp or 0 for _, stamp in pictures])
+    columns["flags"] = np.zeros(len(pictures), f"U{len(UNREADABLE)}")
+    return np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray)
+
+
+def _tasks(pictures: Sequence[Picture]) -> Iterator[tuple[range, list[_Source]]]:
     """Cubes are opened once, here, and their stamps are sent to the workers. Other files are read there."""
-    cube = None
-    for path, stamp in pictures:
-        if stamp == 0:
-            cube = open_image(path).data
-        yield Picture(path) if stamp is None or cube is None else np.array(cube[stamp])
+    cube = lru_cache(1)(lambda path: open_image(path).data)
+    for rows in batches(range(len(pictures))):
+        some = pictures[rows.start : rows.stop]
+        yield (
+            rows,
+            [(path, stamp, None if stamp is None else np.array(cube(path)[stamp])) for path, stamp in some],
+        )
 
 
 @cache
@@ -75,51 +90,55 @@ def _shelf(extractor: Extractor) -> str:
     return f"features/{fingerprint((CODE, extractor, libraries))}"
 
 
-def _cached_row(extractor: Extractor, source: Picture | NDArray) -> tuple[NDArray, bool]:
+def _key(path: Path) -> str:
+    path, hdu = split_hdu(path)
+    try:
+        with path.open("rb") as file:
+            return fingerprint((hashlib.file_digest(file, "sha256").hexdigest(), hdu))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _cached_row(extractor: Extractor, path: Path, pixels: NDArray | None) -> tuple[NDArray, bool]:
     """The features, and whether the cache had them. It goes by content, so names and dates do not matter."""
-    if isinstance(source, Picture):
-        path, hdu = split_hdu(source.path)
-        try:
-            with path.open("rb") as file:
-                key = fingerprint((hashlib.file_digest(file, "sha256").hexdigest(), hdu))
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from error
-    else:
-        key = fingerprint(source.astype(float))
+    key = _key(path) if pixels is None else fingerprint(pixels.astype(float))
     name = f"{_shelf(extractor)}/{key[:2]}/{key}"
     if (row := load_array(name)) is not None:
         return row, True
-    row = extractor.row(read_picture(source.path) if isinstance(source, Picture) else source)
+    row = extractor.row(read_picture(path) if pixels is None else pixels)
     store_array(name, row)
     return row, False
 
 
-def _compute(extractor: Extractor, sources: list[tuple[Picture, Picture | NDArray]]) -> Batch:
-    values, problems, reused = np.full((len(sources), len(extractor.names)), np.nan, np.float32), [], 0
-    for row, ((path, stamp), source) in zip(values, sources, strict=True):
+def _compute(extractor: Extractor, task: tuple[range, list[_Source]]) -> Batch:
+    rows, sources = task
+    values, problems, reused = np.full((len(rows), len(extractor.names)), np.nan, np.float32), [], 0
+    for row, (path, stamp, pixels) in zip(values, sources, strict=True):
         try:
-            row[:], found = _cached_row(extractor, source)
+            row[:], found = _cached_row(extractor, path, pixels)
         except InputError as error:
             problems.append(str(error))
             continue
         name = path if stamp is None else f"stamp {stamp} of {path}"
         problems.append(f"{name} has no finite pixel" if np.isnan(row[0]) else "")
         reused += found
-    return Batch(values, problems, reused)
+    return Batch(rows, values, problems, reused)
 
 
-def feature_batches(pictures: Sequence[Picture], extractor: Extractor, workers: Workers) -> Iterator[Batch]:
-    """The pictures' features in order. Unless one of them can be read, this ends in an `InputError`."""
+def feature_batches(
+    pictures: Sequence[Picture], records: NDArray, extractor: Extractor, workers: Workers
+) -> Iterator[Batch]:
+    """The pictures' features in order, flagging ``records`` as it goes. It fails if none can be read."""
     if not pictures:
         raise InputError("name at least one image")
-    sources, usable = _with_pixels(pictures), False
-    tasks = (list(zip(batch, sources, strict=False)) for batch in batches(pictures))
     with progress("Computing features", len(pictures)) as advance:
-        for batch in ordered_map(partial(_compute, extractor), tasks, workers_for(pictures, workers)):
-            usable = usable or not all(batch.problems)
-            advance(len(batch.values))
+        for batch in ordered_map(
+            partial(_compute, extractor), _tasks(pictures), workers_for(pictures, workers)
+        ):
+            records["flags"][batch.rows] = [problem and UNREADABLE for problem in batch.problems]
+            advance(len(batch.rows))
             yield batch
-    if not usable:
+    if all(records["flags"]):
         others = f" (none of the {len(pictures):,} images could be used)" if len(pictures) > 1 else ""
         raise InputError(batch.problems[-1] + others)
 
@@ -133,19 +152,14 @@ def feature_table(
     A large table's values stay on disk until they are used.
     """
     pictures = [Picture(Path(path)) for path in paths]
-    values, problems = _storage(len(pictures), len(extractor.names)), list[str]()
-    for batch in feature_batches(pictures, extractor, workers):
-        values[len(problems) : len(problems) + len(batch.values)] = batch.values
-        problems += batch.problems
-    table = extractor.table(values)
-    files = Column([str(picture.path) for picture in pictures], "file")
-    table.add_columns([files, Column(flags(problems), "flags")], [0, 0])
-    table.meta["problems"] = list(filter(None, problems))
+    records, values = describe(pictures), _storage(len(pictures), len(extractor.names))
+    problems: list[str] = []
+    for batch in feature_batches(pictures, records, extractor, workers):
+        values[batch.rows] = batch.values
+        problems += filter(None, batch.problems)
+    table = extractor.table(values, records)
+    table.meta["problems"] = problems
     return table
-
-
-def flags(problems: list[str]) -> NDArray:
-    return np.where(list(map(bool, problems)), UNREADABLE, "")
 
 
 def _storage(*shape: int) -> NDArray[np.float32]:
