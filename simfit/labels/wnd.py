@@ -4,21 +4,24 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, logsumexp
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..errors import InputError
+from .wndchrm.bank import NAMES
 
 _FLOATS = [np.float64, np.float32]
 _FLOOR = 1e-3  # of a feature's whole variance
+_SCALED_ON, _BLOCK = 4000, 2000  # rows
 
 
 def fisher_scores(X: NDArray, y: NDArray) -> NDArray:
@@ -134,6 +137,71 @@ def wndchrm_classifier(fraction: float = 0.05) -> Pipeline:
     return make_pipeline(FisherSelector(fraction), WNDClassifier())
 
 
+class SoftScaler(TransformerMixin, BaseEstimator):
+    """Squashes each column's tails with tanh, then scales the columns so that their variances sum to 1.
+
+    Where other columns follow the first ``leading``, those get only ``share`` of the sum between them.
+    """
+
+    def __init__(self, leading: int = 0, share: float = 0.15) -> None:
+        self.leading, self.share = leading, share
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        values = _some(validate_data(self, X, dtype=_FLOATS), _SCALED_ON).astype(float)
+        ranks = np.rint(np.multiply([0, 0.16, 0.5, 0.84, 1], len(values) - 1)).astype(int)
+        least, low, self.middles_, high, most = np.sort(values, axis=0)[ranks]
+        self.widths_ = np.select([high > low, most > least], [high - low, 2 * values.std(axis=0)], np.inf)
+        self.scales_ = np.ones(values.shape[1])
+        spreads = self._scaled(values).std(axis=0)
+        shares, split = np.full(len(spreads), 1 / len(spreads)), self.leading
+        if 0 < split < len(spreads):
+            shares[:split], shares[split:] = self.share / split, (1 - self.share) / (len(spreads) - split)
+        self.scales_ = np.sqrt(shares) / np.where(spreads > 0, spreads, np.inf)
+        return self
+
+    def _scaled(self, values: NDArray) -> NDArray:
+        out = np.empty(values.shape, values.dtype)
+        for rows in gen_batches(len(values), _BLOCK):
+            out[rows] = np.tanh((values[rows] - self.middles_) / self.widths_) * self.scales_
+        return out
+
+    def transform(self, X: ArrayLike) -> NDArray:
+        check_is_fitted(self)
+        return self._scaled(validate_data(self, X, dtype=_FLOATS, reset=False))
+
+
+class KernelMap(TransformerMixin, BaseEstimator):
+    """Nystroem's map for the kernel exp(-gamma |x - t|^2), on all the training samples or ``size`` of them.
+
+    A linear model after it is a kernel machine whose cost grows only in proportion to the samples.
+    """
+
+    def __init__(self, gamma: float = 0.3, size: int = 2000) -> None:
+        self.gamma, self.size = gamma, size
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        self.centres_ = _some(validate_data(self, X, dtype=_FLOATS), self.size)
+        kernel = self._kernel(self.centres_)
+        self.root_ = cholesky(kernel + 1e-6 * np.eye(len(kernel)), lower=True)  # the samples may repeat
+        return self
+
+    def _kernel(self, values: NDArray) -> NDArray:
+        return rbf_kernel(values.astype(float), self.centres_.astype(float), self.gamma)
+
+    def transform(self, X: ArrayLike) -> NDArray:
+        check_is_fitted(self)
+        values = validate_data(self, X, dtype=_FLOATS, reset=False)
+        out = np.empty((len(values), len(self.centres_)))
+        for rows in gen_batches(len(values), _BLOCK):
+            out[rows] = solve_triangular(self.root_, self._kernel(values[rows]).T, lower=True).T
+        return out
+
+
+def _some(values: NDArray, count: int) -> NDArray:
+    """At most ``count`` rows, the same ones each time."""
+    return values[np.sort(np.random.default_rng(0).permutation(len(values))[:count])]
+
+
 def image_classifier() -> Pipeline:
-    """The default for image features."""
-    return make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
+    """The default for image features: kernel logistic regression, which leans on the polar family after the bank."""
+    return make_pipeline(SoftScaler(len(NAMES)), KernelMap(), LogisticRegression(C=30, max_iter=1000))

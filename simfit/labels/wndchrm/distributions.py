@@ -97,9 +97,10 @@ def radon(plane: Floats) -> Floats:
 
 
 def median(values: NDArray) -> float:
-    """NumPy sorts faster than it selects."""
-    ordered = np.sort(values, axis=None)
-    return (ordered[ordered.size // 2] + ordered[(ordered.size - 1) // 2]) / 2
+    """As `numpy.median`, which takes longer because it selects twice and looks for NaN."""
+    half = values.size // 2
+    parted = np.partition(values, half, axis=None)
+    return parted[half] if values.size % 2 else (parted[:half].max() + parted[half]) / 2
 
 
 def pixel_statistics(plane: Floats) -> Floats:
@@ -107,14 +108,24 @@ def pixel_statistics(plane: Floats) -> Floats:
 
 
 @entry_point
-def _gini(ascending: Floats) -> float:
+def _positive(values: Floats, greatest: float) -> NDArray:
+    """In single precision, which sorts faster, and so scaled to fit it."""
+    out, n = np.empty(values.size, np.float32), 0
+    for value in values:
+        out[n] = value / greatest
+        n += value > 0.0
+    return out[:n]
+
+
+@entry_point
+def _gini(ascending: NDArray) -> float:
     return gini(ascending[::-1])
 
 
 def positive_gini(plane: Floats) -> Floats:
     """The Gini coefficient of the positive pixels; 0 for fewer than two."""
-    ordered = np.sort(plane, axis=None)
-    positive = ordered[ordered.searchsorted(0, "right") :]
+    positive = _positive(plane.ravel(), plane.max())
+    positive.sort()
     return np.array([_gini(positive) if positive.size > 1 else 0.0])
 
 

@@ -59,7 +59,7 @@ def opposite(samples: Floats) -> Floats:
     return np.concatenate([samples[..., SPOKES // 2 :], samples[..., : SPOKES // 2]], axis=-1)
 
 
-def _symmetric(image: Floats, ellipse: Ellipse, radii: Floats) -> Floats:
+def symmetric(image: Floats, ellipse: Ellipse, radii: Floats) -> Floats:
     """The fainter of each two opposite samples, which leaves the neighbours out."""
     samples = rings(image, ellipse, radii)
     return np.minimum(samples, opposite(samples))
@@ -68,7 +68,7 @@ def _symmetric(image: Floats, ellipse: Ellipse, radii: Floats) -> Floats:
 def _petrosian(image: Floats, ellipse: Ellipse) -> Ellipse:
     """Resized to where the surface brightness falls to `_ETA` of the mean inside, or else to the picture."""
     radii = np.geomspace(0.3, max(max(image.shape) / 2, 1.0), 96)
-    profile = _symmetric(image, ellipse._replace(radius=1.0), radii).mean(axis=1)
+    profile = symmetric(image, ellipse._replace(radius=1.0), radii).mean(axis=1)
     inside = np.cumsum(profile * np.diff(radii**2, prepend=0)) / radii**2
     excess = np.convolve(profile - _ETA * inside, np.ones(5), "same")
     after = np.flatnonzero((excess[1:] < 0) & (excess[:-1] >= 0) & (radii[1:] > radii[-1] / 30))
@@ -83,7 +83,7 @@ def _petrosian(image: Floats, ellipse: Ellipse) -> Ellipse:
 def _reshaped(image: Floats, ellipse: Ellipse) -> Ellipse:
     """With the ratio and angle of the second moments of the light in and just around it."""
     radii = np.linspace(0.05, 1.2, 24)
-    weights = radii**3 @ _symmetric(image, ellipse, radii).clip(0)
+    weights = radii**3 @ symmetric(image, ellipse, radii).clip(0)
     spokes = _COS + 1j * ellipse.ratio * _SIN
     trace, stretch = weights @ abs(spokes) ** 2, weights @ spokes**2
     if not trace > 0:
