@@ -6,9 +6,10 @@ import numpy as np
 
 from ...morphology.jit import Floats
 from .contrasts import EDGES, GABOR, INVERSE_OBJECTS, OBJECTS
-from .distributions import COMB, GINI, MULTISCALE, PIXELS, RADON
+from .distributions import GINI, MULTISCALE, PIXELS, ascending
 from .family import Family
 from .haralick import HARALICK
+from .lines import COMB, RADON
 from .polynomials import CHEBYSHEV, CHEBYSHEV_FOURIER, ZERNIKE, zernike
 from .textures import FRACTAL, TAMURA
 from .transforms import TRANSFORMS
@@ -54,5 +55,6 @@ def bank(frame: Floats) -> Floats:
         if name not in planes:
             source, _, transform = name.rpartition("_")
             planes[name] = TRANSFORMS[transform](planes[source or "raw"])
-        values += [family.compute(planes[name]) for family in families]
+        ordered = ascending(planes[name])
+        values += [family.compute(ordered if family.ordered else planes[name]) for family in families]
     return np.concatenate(values)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from ...morphology.jit import Bools, Floats
-from .distributions import median
+from .distributions import ascending, median
 from .family import Family, labels
 from .histograms import histogram, otsu
 from .textures import prewitt
@@ -33,7 +33,7 @@ def edges(plane: Floats) -> Floats:
         homogeneity = (counts + np.roll(counts, 1)).max() / direction.size
         resultant = complex((across / lengths).mean(), (down / lengths).mean())
         mean, variance = float(np.angle(resultant)), 1 - abs(resultant)
-        middle = _wrapped(mean + median(_wrapped(direction - mean)))
+        middle = _wrapped(mean + median(ascending(_wrapped(direction - mean))))
     return np.hstack(
         [
             np.count_nonzero(magnitude > magnitude.mean()),
@@ -41,7 +41,7 @@ def edges(plane: Floats) -> Floats:
             counts,
             (homogeneity, mean, middle, variance),
             histogram(magnitude, 8),
-            (magnitude.mean(), median(magnitude), magnitude.var(ddof=1)),
+            (magnitude.mean(), median(ascending(magnitude)), magnitude.var(ddof=1)),
         ]
     )
 
@@ -61,7 +61,10 @@ def _euler_number(mask: Bools) -> int:
 def _spread(values: NDArray) -> Floats:
     variance = values.var(ddof=1) if values.size > 1 else 0.0
     return np.hstack(
-        [histogram(values, 10), (values.max(), values.mean(), median(values), values.min(), variance)]
+        [
+            histogram(values, 10),
+            (values.max(), values.mean(), median(np.sort(values)), values.min(), variance),
+        ]
     )
 
 

@@ -1,7 +1,4 @@
-"""Families that describe how values are distributed: over the plane, along lines, and in projection."""
-
-import math
-from functools import cache
+"""Families that need only a plane's values in order: multiscale histograms, pixel statistics and Gini."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,132 +6,72 @@ from numpy.typing import NDArray
 from ...morphology.gini import gini
 from ...morphology.jit import Floats, entry_point
 from .family import Family, labels
-from .histograms import histogram, histograms
 
-_TEETH = 20
 _SCALES = (3, 5, 7, 9)
-
-
-@cache
-def _combs(side: int) -> tuple[NDArray, ...]:
-    """Where each line starts in the flattened plane, its step, and its length."""
-    across = (2 * np.arange(_TEETH) + 1) * side // (2 * _TEETH)
-    offset = np.rint((2 * np.arange(_TEETH) + 1 - _TEETH) * side / _TEETH).astype(int)
-    right, down = np.maximum(offset, 0), np.maximum(-offset, 0)
-    starts = np.r_[across * side, across, down * side + right, down * side + side - 1 - right]
-    lengths = np.r_[np.full(2 * _TEETH, side), np.tile(side - abs(offset), 2)]
-    return starts, np.repeat([1, side, side + 1, side - 1], _TEETH), lengths
+_BIN, _BINS = np.array([(i, n) for n in _SCALES for i in range(n)]).T
+_DIGIT = 11  # bits
+_RADIX = 1 << _DIGIT
 
 
 @entry_point
-def _line_moments(values: Floats, starts: NDArray, steps: NDArray, lengths: NDArray) -> Floats:
-    out = np.zeros((4, starts.size))
-    for line in range(starts.size):
-        n, pixels, mean = lengths[line], values[starts[line] :: steps[line]], 0.0
-        for i in range(n):
-            mean += pixels[i]
-        mean /= n
-        m2 = m3 = m4 = 0.0
-        for i in range(n):
-            deviation = pixels[i] - mean
-            m2, m3, m4 = m2 + deviation**2, m3 + deviation**3, m4 + deviation**4
-        out[1, line] = mean
-        if m2 > 1e-24 * mean**2 and m4 > 0.0:  # more than rounding
-            out[0, line], out[2, line] = n * m4 / m2**2, m3 / m2 * math.sqrt(n / m2)
-            out[3, line] = math.sqrt(m2 / (n - 1))
-    return out
+def _radix_sort(bits: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Sorts single-precision floats by their bits, which takes half the time that comparing them does."""
+    keys, moved = np.empty(bits.size, np.uint32), np.empty(bits.size, np.uint32)
+    places = np.zeros((3, _RADIX), np.uint32)
+    for i in range(bits.size):
+        key = keys[i] = np.uint32(bits[i] ^ (0x80000000 | -(bits[i] >> 31)))  # these rise as the floats do
+        for digit in range(3):
+            places[digit, (key >> digit * _DIGIT) & (_RADIX - 1)] += 1
+    for digit in range(3):
+        place, start = places[digit], 0
+        for value in range(_RADIX):
+            place[value], start = start, start + place[value]
+        for key in keys:
+            value = (key >> digit * _DIGIT) & (_RADIX - 1)
+            moved[place[value]] = key
+            place[value] += 1
+        keys, moved = moved, keys
+    for i in range(keys.size):
+        keys[i] ^= 0x80000000 | ((keys[i] >> 31) - 1)
+    return keys
 
 
-def comb_moments(plane: Floats) -> Floats:
-    """For 20 parallel lines spread over the plane, a histogram of each of their four moments; in 4 directions."""
-    moments = _line_moments(plane.ravel(), *_combs(len(plane)))
-    return histograms(moments.reshape(4, 4, _TEETH).swapaxes(0, 1).reshape(-1, _TEETH), 3).ravel()
+def ascending(values: Floats) -> Floats:
+    """All the values in order, rounded to single precision."""
+    return _radix_sort(values.astype(np.float32).ravel().view(np.uint32)).view(np.float32).astype(float)
 
 
-def multiscale_histograms(plane: Floats) -> Floats:
+def median(ordered: Floats) -> float:
+    return (ordered[ordered.size // 2] + ordered[(ordered.size - 1) // 2]) / 2
+
+
+def multiscale_histograms(ordered: Floats) -> Floats:
     """Histograms of 3, 5, 7 and 9 bins, over the largest of their counts."""
-    fine = histogram(plane, math.lcm(*_SCALES))
-    counts = np.concatenate([fine.reshape(bins, -1).sum(axis=1) for bins in _SCALES])
+    span = ordered[-1] - ordered[0] or np.inf
+    ends = np.where(
+        _BIN + 1 < _BINS, ordered.searchsorted(ordered[0] + span * (_BIN + 1) / _BINS), ordered.size
+    )
+    counts = ends - np.where(_BIN > 0, np.roll(ends, 1), 0)
     return counts / counts.max()
 
 
-@entry_point
-def _line_sums(plane: Floats) -> Floats:
-    """Sums over the pixels that share x, -x - y, x - y and -y, each from its least value."""
-    n = len(plane)
-    sums = np.zeros((4, 2 * n - 1))
-    for y in range(n):
-        row, columns, falling, rising = plane[y], sums[0], sums[1, n - 1 - y :], sums[2, n - 1 - y :]
-        total = 0.0
-        for x in range(n):
-            columns[x] += row[x]
-            falling[x] += row[n - 1 - x]
-            rising[x] += row[x]
-            total += row[x]
-        sums[3, n - 1 - y] = total
-    return sums
-
-
-@cache
-def _projectors(side: int) -> Floats:
-    """For each angle, the share of each of `_line_sums` that falls in each bin."""
-    origin, root = (side - 1) // 2, math.sqrt(0.5)
-    far, line = side - 1 - origin, np.arange(2 * side - 1)
-    reach = math.ceil(far / root) + 1
-    places = np.array([line - origin, (line - 2 * far) * root, (line - side + 1) * root, line - far])
-    straight, slanted = [-0.25, -0.25, 0.25, 0.25], [-root / 2, 0, 0, root / 2]
-    points = places[:, None, :] + np.array([straight, slanted, slanted, straight])[..., None]
-    return (1 - abs(points[:, :, None, :] - np.arange(-reach, reach + 1)[:, None])).clip(0).mean(axis=1)
-
-
-def projections(plane: Floats) -> Floats:
-    """The Radon transform at 0, 135, 45 and 90 degrees, with each pixel split in four."""
-    return (_projectors(len(plane)) @ _line_sums(plane)[..., None])[..., 0]
-
-
-def radon(plane: Floats) -> Floats:
-    return histograms(projections(plane), 3).ravel()
-
-
-def median(values: NDArray) -> float:
-    """As `numpy.median`, which takes longer because it selects twice and looks for NaN."""
-    half = values.size // 2
-    parted = np.partition(values, half, axis=None)
-    return parted[half] if values.size % 2 else (parted[:half].max() + parted[half]) / 2
-
-
-def pixel_statistics(plane: Floats) -> Floats:
-    return np.array([plane.mean(), median(plane), plane.std(ddof=1), plane.min(), plane.max()])
+def pixel_statistics(ordered: Floats) -> Floats:
+    return np.array([ordered.mean(), median(ordered), ordered.std(ddof=1), ordered[0], ordered[-1]])
 
 
 @entry_point
-def _positive(values: Floats, greatest: float) -> NDArray:
-    """In single precision, which sorts faster, and so scaled to fit it."""
-    out, n = np.empty(values.size, np.float32), 0
-    for value in values:
-        out[n] = value / greatest
-        n += value > 0.0
-    return out[:n]
+def _gini(ordered: Floats) -> float:
+    return gini(ordered[::-1])
 
 
-@entry_point
-def _gini(ascending: NDArray) -> float:
-    return gini(ascending[::-1])
-
-
-def positive_gini(plane: Floats) -> Floats:
-    """The Gini coefficient of the positive pixels; 0 for fewer than two."""
-    positive = _positive(plane.ravel(), plane.max())
-    positive.sort()
+def positive_gini(ordered: Floats) -> Floats:
+    """The Gini coefficient of the positive values; 0 for fewer than two."""
+    positive = ordered[ordered.searchsorted(0, "right") :]
     return np.array([_gini(positive) if positive.size > 1 else 0.0])
 
 
-COMB = Family(
-    "comb",
-    comb_moments,
-    labels("rows columns diagonals antidiagonals", "kurtosis mean skewness std", range(3)),
+MULTISCALE = Family(
+    "multiscale", multiscale_histograms, list(map("{}_of_{}".format, _BIN, _BINS)), ordered=True
 )
-MULTISCALE = Family("multiscale", multiscale_histograms, [f"{i}_of_{n}" for n in _SCALES for i in range(n)])
-RADON = Family("radon", radon, labels((0, 135, 45, 90), range(3)))
-PIXELS = Family("pixels", pixel_statistics, labels("mean median std min max"))
-GINI = Family("gini", positive_gini, ["coefficient"])
+PIXELS = Family("pixels", pixel_statistics, labels("mean median std min max"), ordered=True)
+GINI = Family("gini", positive_gini, ["coefficient"], ordered=True)

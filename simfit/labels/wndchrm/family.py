@@ -10,11 +10,12 @@ from ...morphology.jit import Floats
 
 
 class Family(NamedTuple):
-    """``compute`` takes a plane and gives a value for each of ``labels``."""
+    """``compute`` takes a plane, or its values if ``ordered``, and gives a value for each of ``labels``."""
 
     name: str
     compute: Callable[[Floats], NDArray]
     labels: list[str]
+    ordered: bool = False
 
 
 def labels(*parts: str | Iterable[object]) -> list[str]:

@@ -13,6 +13,8 @@ SIDE = 120
 EDGE_PIXELS = 40
 """The galaxy fits once no more than this many foreground pixels lie on the frame's edge."""
 
+_BLANK = 1e30  # some programs mark missing pixels with a huge value
+
 
 def border(image: NDArray) -> NDArray:
     """The outermost pixels, each once."""
@@ -22,7 +24,7 @@ def border(image: NDArray) -> NDArray:
 def filled(picture: NDArray) -> Floats | None:
     """The picture with the median in place of its missing pixels, or None if they all are."""
     picture = np.ascontiguousarray(picture, float)
-    usable = np.isfinite(picture)
+    usable = np.abs(picture) < _BLANK
     if usable.all():
         return picture
     return np.where(usable, picture, np.median(picture[usable])) if usable.any() else None
@@ -35,10 +37,11 @@ def _shares(size: int, start: float, width: float, side: int) -> sparse.csr_arra
     This averages over areas when it shrinks, and interpolates linearly when it enlarges.
     """
     reach = max(width / side, 1.0)
-    left = (start + (np.arange(side) + 0.5) * width / side - reach / 2)[:, None]
+    middle = start + (np.arange(side)[:, None] + 0.5) * width / side
+    left = middle - reach / 2
     old = np.floor(left) + np.arange(int(reach) + 2)
     shares = (np.minimum(old + 1, left + reach) - np.maximum(old, left)).clip(0) / reach
-    shares[(old < -1) | (old > size)] = 0  # the outermost pixels stand in for their missing neighbours
+    shares *= (middle > 0) & (middle < size)  # just inside, the outermost pixels stand in for those beyond
     rows = np.arange(side + 1) * old.shape[1]
     return sparse.csr_array((shares.ravel(), old.clip(0, size - 1).astype(int).ravel(), rows), (side, size))
 
@@ -71,6 +74,6 @@ def otsu_frame(picture: Floats, first: float = SIDE) -> tuple[Floats, float]:
     whole = max(picture.shape)
     for width in np.arange(first, whole, first / 2):
         frame = view(picture, width)
-        if np.count_nonzero(border(frame) > otsu(frame)) <= EDGE_PIXELS:
+        if np.count_nonzero(border(frame) >= otsu(frame)) <= EDGE_PIXELS:
             return frame, width
     return view(picture, whole), whole

@@ -7,7 +7,6 @@ from scipy import ndimage
 
 from ...morphology.jit import Floats
 from . import structure
-from .distributions import median
 from .ellipse import Ellipse, find_galaxy, rings
 from .framing import border, view
 from .structure import Measures
@@ -46,7 +45,7 @@ def _overall(image: Floats, galaxy: Ellipse, brightness: float) -> Measures:
 
 
 def _groups(picture: Floats) -> dict[str, Measures]:
-    image = picture - median(border(picture))
+    image = picture - np.median(border(picture))
     galaxy = find_galaxy(image)
     brightness = _INSIDE @ abs(rings(image, galaxy, _INSIDE)).mean(axis=1) / _INSIDE.sum() or 1.0
     (near, ellipse), (far, wide) = (_stamps(image, galaxy, reach, brightness) for reach in (NEAR, FAR))

@@ -22,7 +22,7 @@ _PARITIES = np.array([[1.0, 1, 1, 1], [1, -1, 1, -1], [1, -1, -1, 1], [1, 1, -1,
 
 
 @cache
-def _quadrant(side: int) -> tuple[NDArray, Floats, Floats]:
+def _quadrant(side: int) -> tuple[NDArray, NDArray, NDArray]:
     """The disc's pixels in sets of four mirror images, and the radial and angular functions at the first of each.
 
     Each of cos(even), cos(odd), sin(even) and sin(odd) keeps or changes its sign in a mirror as `_PARITIES` says.
@@ -35,17 +35,14 @@ def _quadrant(side: int) -> tuple[NDArray, Floats, Floats]:
     angular = np.exp(1j * np.arange(ANGULAR)[:, None] * np.angle(place))
     radial[:, 0] /= 2
     angular[0] /= 2
-    return (
-        mirrors,
-        radial,
-        np.array([part[odd::2] for part in (angular.real, angular.imag) for odd in (0, 1)]),
-    )
+    parts = [part[odd::2] for part in (angular.real, angular.imag) for odd in (0, 1)]
+    return mirrors, radial.astype(np.float32), np.array(parts, np.float32)
 
 
 def chebyshev_fourier_moduli(plane: Floats) -> Floats:
     """|sum I T_a(2r - 1) exp(i m phi)| over the disc, halved for a = 0 and for m = 0; a row for each m from 0."""
     mirrors, radial, angular = _quadrant(len(plane))
-    folded = _PARITIES @ plane.take(mirrors)
+    folded = (_PARITIES @ plane.take(mirrors)).astype(np.float32)
     sums = (angular * folded[:, None]).reshape(2 * ANGULAR, -1) @ radial
     return np.hypot(*sums.reshape(2, 2, -1, RADIAL)).swapaxes(0, 1).reshape(ANGULAR, RADIAL)
 

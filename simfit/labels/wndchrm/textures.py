@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...morphology.jit import Floats, entry_point
 from .family import Family, labels
@@ -13,14 +14,14 @@ LAGS = 20
 
 
 @entry_point
-def best_octaves(plane: Floats) -> Floats:
+def best_octaves(plane: NDArray[np.float32]) -> Floats:
     """How many pixels have their greatest contrast between adjoining windows of side 1, 2, 4 and so on.
 
     The windows meet at the pixel's top left corner, side by side or one above the other. Those that leave the
     plane do not count, and ties go to the larger.
     """
     n = len(plane)
-    means, strongest, best = plane.copy(), np.zeros((n, n)), np.zeros((n, n), np.int64)
+    means, strongest, best = plane, np.zeros((n, n), plane.dtype), np.zeros((n, n), np.int32)
     for octave in range(OCTAVES):
         side = 1 << octave
         half = side // 2
@@ -35,11 +36,11 @@ def best_octaves(plane: Floats) -> Floats:
                     contrast = abs(one[x] - other[x])
                     choice[x] = octave if contrast >= top[x] else choice[x]
                     top[x] = contrast if contrast >= top[x] else top[x]
-        wider = np.empty((n, n))
+        wider = np.empty((n, n), plane.dtype)
         for y in range(n - 2 * side + 1):
             a, b, c, d, target = means[y], means[y, side:], means[y + side], means[y + side, side:], wider[y]
             for x in range(n - 2 * side + 1):
-                target[x] = 0.25 * (a[x] + b[x] + c[x] + d[x])
+                target[x] = np.float32(0.25) * (a[x] + b[x] + c[x] + d[x])
         means = wider
     counts, chosen = np.zeros(OCTAVES), best.ravel()
     for octave in range(OCTAVES):
@@ -96,12 +97,14 @@ def tamura(plane: Floats) -> Floats:
     Contrast is sigma / kurtosis^(1/4) of the plane scaled to [0, 1]. Directionality is 1 less the variance of
     directions about the commonest, over that of random ones: 1 for stripes, and near 0 for noise.
     """
-    octaves = best_octaves(plane)
+    span = np.ptp(plane)
+    scaled = ((plane - plane.mean()) * (1 / span if span else 0)).astype(np.float32)
+    octaves = best_octaves(scaled)
     bins = octaves.reshape(3, -1).sum(axis=1)
     coarseness = octaves @ 2.0 ** np.arange(OCTAVES) / octaves.sum()
     contrast = directionality = 0.0
-    if span := np.ptp(plane):
-        squares = np.square((plane - plane.mean()) * (1 / span)).ravel()
+    if span:
+        squares = np.square(scaled, dtype=float).ravel()
         contrast = squares.mean() / (squares @ squares / squares.size) ** 0.25
     if (counts := direction_counts(*map(np.ravel, prewitt(plane)))).any():
         turns = (np.arange(DIRECTIONS) - counts.argmax() + DIRECTIONS // 2) % DIRECTIONS - DIRECTIONS // 2
