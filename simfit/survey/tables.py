@@ -20,6 +20,7 @@ from .images import holds_image, split_hdu
 FORMATS = {".ecsv": "ascii.ecsv", ".csv": "ascii.csv", ".fits": "fits", ".parquet": "parquet"}
 """The formats that tables are written in, by suffix."""
 
+_LARGE = 2**23  # bytes
 _BLANKS = {"", "nan", "na", "n/a", "null", "none", "-", "--", "#n/a"}
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
 
@@ -27,7 +28,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
 def read_table(path: Path) -> Table:
     """A FITS, Parquet, VOTable, ECSV, SExtractor or delimited table, told apart by its content.
 
-    Column names are put in lower case, with underscores for spaces. Delimited files give text columns:
+    Column names are put in lower case, with underscores for spaces. Delimited files may give text columns:
     convert them with `numbers`.
     """
     try:
@@ -42,12 +43,10 @@ def read_table(path: Path) -> Table:
             f"cannot read the table {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
     names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.colnames]
-    kept = Table(meta={**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)})
-    for name, column in zip(names, table.itercols(), strict=True):
-        if name in kept.colnames:
-            raise InputError(f"{path} has two columns named {name!r}")
-        kept[name] = column
-    return kept
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path} has two columns named {repeated[0]!r}")
+    meta = {**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)}
+    return Table(list(table.itercols()), names=names, meta=meta, copy=False)
 
 
 def _parse(content: bytes) -> Table:
@@ -65,12 +64,36 @@ def _parse(content: bytes) -> Table:
         return Table.read(io.BytesIO(content), format="parquet")
     if b"<VOTABLE" in content[:2000]:
         return Table.read(io.BytesIO(content), format="votable", use_names_over_ids=True)
+    if len(content) > _LARGE and (table := _parse_plain_csv(content)) is not None:
+        return table
     text = content.decode("utf-8-sig")
     if text.startswith("# %ECSV"):
         return Table.read(text.splitlines(), format="ascii.ecsv")
     if re.match(r"#\s+1\s+[A-Z]", text):
         return Table.read(text.splitlines(), format="ascii.sextractor")
     return _parse_delimited(text)
+
+
+def _parse_plain_csv(content: bytes) -> Table | None:
+    """A large CSV as programs write it, in a tenth of the time and memory; None if it is anything less tidy."""
+    import pyarrow.csv
+
+    names = next(csv.reader([content[: content.find(b"\n")].decode("utf-8-sig")]))
+    if len(names) < 2 or not all(re.fullmatch(r"[A-Za-z_][\w .:-]*", name) for name in names[not names[0] :]):
+        return None
+    ids = {name: "string" for name in names if re.search("(id|name|number|galaxy)$", name.lower())}
+    try:
+        parsed = pyarrow.csv.read_csv(
+            pyarrow.py_buffer(content), convert_options=pyarrow.csv.ConvertOptions(column_types=ids)
+        )
+    except pyarrow.ArrowInvalid:
+        return None
+    columns = {i: column.to_numpy() for i, column in enumerate(parsed.columns) if names[i]}
+    return Table(
+        [column.astype(str) if column.dtype.kind == "O" else column for column in columns.values()],
+        names=[names[i] for i in columns],
+        copy=False,
+    )
 
 
 def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
