@@ -1,10 +1,18 @@
 # MOCK galaxies with SIMULATED votes, as many as in Freeman et al. (2013).
-# To classify your own, replace `mock` with `images` or `table`, delete `instrument`, and give `votes.table`.
+# To classify your own, replace `mock` with `images` or `table`, give `votes.table`,
+# and delete `instrument`, `selection` and `model`.
 seed: 1
 observed:
   mock: {n: 1639, truth: {f0: 0.04, m: 1.5}}
 instrument:
   preset: hst-wfc3-f160w
+selection:
+  magnitude: [18, 24]
+model:
+  mergers: {separation_arcsec: [0.4, 1.0]}
+measure:
+  threshold: 2.0
+  contrast: 1                    # no deblending, so that a close pair is measured whole
 votes:
   simulated_annotators: 4
 classify:

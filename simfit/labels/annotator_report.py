@@ -56,22 +56,26 @@ def _enough(name: str, one: Mapping[str, Any], tolerance: float) -> str:
     return f"{name}: beyond {one['enough']} annotators, more lower the risk by under {tolerance:g}."
 
 
-def _best(name: str, budget: Mapping[str, Any]) -> str:
-    best = budget["best"]
-    limited = best == budget["ways"][0] and best["annotators"] > 1
-    return (
-        f"{name}: {budget['votes']:,} votes are best spent on {best['galaxies']:,} galaxies, "
-        f"{best['annotators']} each{', which is as thinly as this sample allows' * limited}."
-    )
+def _findings(summary: Mapping[str, Any]) -> list[str]:
+    enough = (_enough(name, one, summary["tolerance"]) for name, one in summary["questions"].items())
+    return [*provenance(summary), *enough]
+
+
+def _advice(summary: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for name, one in summary["questions"].items():
+        for budget in one["budgets"]:
+            best = budget["best"]
+            limited = best == budget["ways"][0] and best["annotators"] > 1
+            lines.append(
+                f"{name}: {budget['votes']:,} votes are best spent on {best['galaxies']:,} galaxies, "
+                f"{best['annotators']} each{', which is as thinly as this sample allows' * limited}."
+            )
+    return lines
 
 
 def notes(summary: Mapping[str, Any]) -> list[str]:
-    questions = summary["questions"].items()
-    return [
-        *provenance(summary),
-        *(_enough(name, one, summary["tolerance"]) for name, one in questions),
-        *(_best(name, budget) for name, one in questions for budget in one["budgets"]),
-    ]
+    return _findings(summary) + _advice(summary)
 
 
 def page(name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
@@ -100,5 +104,12 @@ def page(name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
     ]
     if len(budgets := tables["budgets.ecsv"]):
         text = "Each way to spend a fixed number of votes on training, tested against all the recorded votes."
-        sections.append(Section("More galaxies, or more annotators?", text, [figures.budget_plot(budgets)]))
-    return Page(f"Annotators: {name}", sections, notes(summary), summary["warnings"])
+        sections.append(
+            Section(
+                "More galaxies, or more annotators?",
+                text,
+                [figures.budget_plot(budgets)],
+                [["Best choices"], *([line] for line in _advice(summary))],
+            )
+        )
+    return Page(f"Annotators: {name}", sections, _findings(summary), summary["warnings"])

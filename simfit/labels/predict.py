@@ -11,9 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..parallel import Workers
-from ..survey.images import holds_image, matching_files, split_hdu
+from ..survey.images import holds_image, matching_files
 from ..survey.pictures import is_fits
-from ..survey.tables import table_format
 from .galaxies import FEATURES, Galaxies, Predictors, settings_of
 from .model import Model, novelty_column
 from .novelty import Novelty
@@ -49,15 +48,6 @@ def open_galaxies(inputs: Sequence[Path], id_column: str | None = None, **option
     if len(inputs) > 1 or any(options.values()):
         raise InputError("a table must be the only input, with no options for images")
     return Galaxies.from_table(inputs[0], id_column)
-
-
-def check_output(output: Path, inputs: Sequence[Path | None]) -> None:
-    """Refuse, before any work, a table that cannot be written or that would replace an input or an image."""
-    table_format(output)
-    if output.exists():
-        paths = (split_hdu(path)[0] for path in inputs if path)
-        if any(path.exists() and output.samefile(path) for path in paths) or not _is_table(output):
-            raise InputError(f"{output} is an input or an image; write the table elsewhere")
 
 
 def _unmeasured(predictors: Predictors, name: str) -> list[str]:

@@ -16,7 +16,7 @@ from .scores import CUTS, MEASURES, risk_curve, spread
 from .splits import Outcome, chosen_on_training
 
 LISTED = 100
-CHOSEN = "chosen on training half"
+CHOSEN = "chosen in training"
 _BINS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 
 

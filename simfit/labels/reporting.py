@@ -98,11 +98,12 @@ def page(name: str, summary: dict[str, Any], tables: dict[str, Table], galaxies:
 
 def _comparison(key: str, questions: Mapping[str, Any]) -> Section:
     swept = key not in ("sets", "methods")
-    rows = [["Question", "", *MEASURES.values(), *["Chosen"] * swept]]
+    shown = ("sensitivity", "specificity", "risk", "ppv") if swept else tuple(MEASURES)
+    rows = [["Question", "", *(MEASURES[measure] for measure in shown), *["Chosen"] * swept]]
     for name, question in questions.items():
         for label, entry in dict(comparisons(question))[key].items():
             chosen = [f"{entry['chosen']:.0%}" if "chosen" in entry else ""] * swept
-            rows.append([name, label, *(plus_minus(entry[measure]) for measure in MEASURES), *chosen])
+            rows.append([name, label, *(plus_minus(entry[measure]) for measure in shown), *chosen])
     text = {
         "sets": "The first method on each set.",
         "methods": "Each method on the first set; from images, image and wndchrm take the feature bank.",

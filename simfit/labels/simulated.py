@@ -47,7 +47,7 @@ def _traits(survey: Survey) -> dict[str, NDArray]:
     traits |= {"merger": truth["merger"], "companion": np.isfinite(truth["mass_ratio"])}
     signal = np.nan_to_num(survey.targets["sn_per_pixel"], nan=np.inf, posinf=np.inf)
     return {name: np.array(values, float) for name, values in traits.items()} | {
-        "clear": 1 - 0.6 * np.exp(-np.maximum(signal, 0) / 4)
+        "clear": 1 - 0.6 * np.exp(-np.maximum(signal, 0) / 3)
     }
 
 
@@ -62,7 +62,7 @@ def simulate_votes(survey: Survey, experiment: Labelled) -> Votes:
     """
     has, rng = _traits(survey), np.random.default_rng([experiment.seed, _STREAM])
     shape = len(survey.ids), experiment.votes.simulated_annotators
-    merging = np.maximum(0.9 * has["merger"], 0.2 * has["companion"] + 0.1 * has["irregular"])
+    merging = np.maximum(0.95 * has["merger"], 0.2 * has["companion"] + 0.1 * has["irregular"])
     disturbed = np.maximum(0.85 * has["irregular"], 0.25 * has["lopsided"] + 0.25 * has["clumpy"])
     merger, irregular = (
         rng.random(shape)

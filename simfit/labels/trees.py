@@ -14,7 +14,7 @@ from .scores import folds
 _COMMON = {
     "objective": "l2",
     "metric": "None",
-    "max_bin": 63,
+    "max_bin": 40,
     "min_data_in_bin": 1,
     "feature_pre_filter": False,
     "bagging_freq": 1,
@@ -78,6 +78,7 @@ class Forest(_Trees):
         settings = {
             "boosting": "rf",
             "num_leaves": self.leaves,
+            "max_depth": (self.leaves - 1).bit_length(),  # as good as lopsided trees, and faster
             "min_data_in_leaf": 2,
             "bagging_fraction": _IN_BAG * _GROVES / (_GROVES - 1),
             "feature_fraction_bynode": max(x.shape[1] // 3, 1) / x.shape[1],
