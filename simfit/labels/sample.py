@@ -39,22 +39,26 @@ class Voted:
 
     def scorable(self, usable: NDArray) -> tuple[dict[str, NDArray], list[str]]:
         """For each question with enough of both classes, its ``usable`` galaxies with votes; and warnings."""
-        rows, few = {}, []
+        rows, warnings = {}, []
         for name, tally in self.questions.items():
             fractions = np.where(usable, tally.fractions, np.nan)
             yes, no = np.sum(fractions > 0.5), np.sum(fractions < 0.5)
             if min(yes, no) >= FEWEST:
                 rows[name] = np.flatnonzero(np.isfinite(fractions))
+                if blank := np.sum(np.isnan(tally.fractions) & (self.match.rows >= 0)):
+                    warnings.append(
+                        f"{blank:,} galaxies have an empty vote on {name}, and are left out of it."
+                    )
             else:
-                few.append(
+                warnings.append(
                     f"{name} has too few galaxies to score: {yes:,} with most votes in favour and {no:,} "
                     f"against, where {FEWEST} of each are needed."
                 )
         if not rows:
-            raise InputError(" ".join(few))
+            raise InputError(" ".join(warnings))
         if lost := np.sum(~usable & (self.match.rows >= 0)):
-            few.append(f"{lost:,} galaxies with votes have no statistics, and are left out.")
-        return rows, few
+            warnings.append(f"{lost:,} galaxies with votes have no statistics, and are left out.")
+        return rows, warnings
 
 
 def join_rows(galaxies: Galaxies, ids: list[str] | None, count: int, name: str) -> Match:
