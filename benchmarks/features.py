@@ -11,6 +11,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import loky
 import numpy as np
 import pandas as pd
 from commands import run_simfit
@@ -72,7 +73,7 @@ def survey(paths, count=1000):
         start, (fresh, _) = run(paths[0])[0], run(folder / "pictures")
         minutes = (fresh - start) * SURVEY / count / 60
         print(
-            f"{count:,} JPEGs of 424 px on {os.cpu_count()} cores: {fresh:.1f} s, or {minutes:.0f} min for {SURVEY:,}"
+            f"{count:,} JPEGs of 424 px on {loky.cpu_count()} cores: {fresh:.1f} s, or {minutes:.0f} min for {SURVEY:,}"
         )
         repeats = -(-SURVEY // count)
         cost = run(*[folder / "pictures"] * repeats)

@@ -32,6 +32,7 @@ from simfit.labels.wndchrm import (
     streaming,
     textures,
     transforms,
+    unpacked,
 )
 from simfit.labels.wndchrm.ellipse import find_galaxy
 from simfit.labels.wndchrm.galaxy import polar_features, polar_names
@@ -331,6 +332,10 @@ def test_the_ellipse_is_the_galaxys_despite_a_neighbour(ratio, angle):
     assert abs(np.sin(found.angle - angle)) < 0.05
 
 
+def test_a_small_galaxy_is_found_in_a_large_picture():
+    assert_allclose(find_galaxy(galaxy(800, 2.5, 1, noise=0.1)).radius, 3.62 * 2.5, 0.1)
+
+
 @pytest.mark.parametrize("change", [np.rot90, np.fliplr, np.transpose, lambda image: 1e-8 * (image + 40)])
 def test_the_polar_family_ignores_orientation_and_units(change):
     image = galaxy(noise=1) + np.roll(galaxy(scale=3, noise=0), (9, 20), (0, 1))
@@ -415,13 +420,14 @@ def test_the_command_writes_every_row_despite_a_bad_file(cli, pictures, monkeypa
     status, printed = cli("features", odd.name, "pictures", "-o", f"out.{suffix}")
     assert status == 0 and "of 3 images" in printed and "cannot read pictures/1.png" in printed
     table = Table.read(f"out.{suffix}")
+    table = unpacked(table) if suffix == "fits" else table
     files = ["'" * (suffix == "csv") + odd.name, *(f"pictures/{path.name}" for path in pictures)]
     assert list(table["file"]) == files and table["flags"][1] == "unreadable"
-    values = np.column_stack([np.ma.filled(column, np.nan) for column in table.columns[2:].values()])
-    expected = feature_table([odd, *pictures])
+    values, expected = matrix(table), feature_table([odd, *pictures])
+    assert table.colnames == expected.colnames
     assert_array_equal(values.astype(np.float32), matrix(expected))
     assert np.isnan(values[1]).all() and len(expected.meta["problems"]) == 1
-    assert suffix == "csv" or Extractor().identifier in table.meta.values()
+    assert suffix == "csv" or table.meta["features"] == Extractor().identifier
 
 
 def test_a_run_resumes_but_never_with_stale_values(cli, pictures, monkeypatch):

@@ -1,5 +1,6 @@
 """Families that find what stands out in the picture itself: edges, objects and Gabor energy."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -33,7 +34,10 @@ def edges(plane: Floats) -> Floats:
         homogeneity = (counts + np.roll(counts, 1)).max() / direction.size
         resultant = complex((across / lengths).mean(), (down / lengths).mean())
         mean, variance = float(np.angle(resultant)), 1 - abs(resultant)
-        middle = _wrapped(mean + median(ascending(_wrapped(direction - mean))))
+        turns = direction - mean
+        middle = math.remainder(
+            mean + median(ascending(turns - 2 * np.pi * np.rint(turns / (2 * np.pi)))), 2 * np.pi
+        )
     return np.hstack(
         [
             np.count_nonzero(magnitude > magnitude.mean()),
@@ -44,10 +48,6 @@ def edges(plane: Floats) -> Floats:
             (magnitude.mean(), median(ascending(magnitude)), magnitude.var(ddof=1)),
         ]
     )
-
-
-def _wrapped(angle: NDArray | float) -> NDArray:
-    return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))
 
 
 def _euler_number(mask: Bools) -> int:
@@ -111,7 +111,7 @@ def gabor(plane: Floats) -> Floats:
     """The area above Otsu's threshold at each frequency, over that above 0.4 of the peak at the lowest."""
     base, *energies = gabor_energies(plane)
     areas = [np.count_nonzero(energy > otsu(energy)) for energy in energies]
-    return np.divide(areas, max(np.count_nonzero(base > 0.4 * base.max()), 1))
+    return np.array(areas) / (np.count_nonzero(base > 0.4 * base.max()) or 1)
 
 
 _SPREAD = [*labels(range(10)), *labels("max mean median min variance")]

@@ -23,13 +23,13 @@ def _radix_sort(bits: NDArray[np.uint32]) -> NDArray[np.uint32]:
         for digit in range(3):
             places[digit, (key >> digit * _DIGIT) & (_RADIX - 1)] += 1
     for digit in range(3):
-        place, start = places[digit], 0
+        place, start = places[digit], np.uint32(0)
         for value in range(_RADIX):
             place[value], start = start, start + place[value]
         for key in keys:
-            value = (key >> digit * _DIGIT) & (_RADIX - 1)
-            moved[place[value]] = key
-            place[value] += 1
+            bucket = (key >> digit * _DIGIT) & (_RADIX - 1)
+            moved[place[bucket]] = key
+            place[bucket] += 1
         keys, moved = moved, keys
     for i in range(keys.size):
         keys[i] ^= 0x80000000 | ((keys[i] >> 31) - 1)

@@ -11,7 +11,7 @@ SPOKES = 64
 ANGLES = 2 * np.pi * np.arange(SPOKES) / SPOKES
 _COS, _SIN = np.cos(ANGLES), np.sin(ANGLES)
 _ETA = 0.2
-_THINNEST = 0.12
+_SMALLEST, _THINNEST = 2.0, 0.12  # a radius in pixels, and an axis ratio
 
 
 class Ellipse(NamedTuple):
@@ -71,13 +71,10 @@ def _petrosian(image: Floats, ellipse: Ellipse) -> Ellipse:
     profile = symmetric(image, ellipse._replace(radius=1.0), radii).mean(axis=1)
     inside = np.cumsum(profile * np.diff(radii**2, prepend=0)) / radii**2
     excess = np.convolve(profile - _ETA * inside, np.ones(5), "same")
-    after = np.flatnonzero((excess[1:] < 0) & (excess[:-1] >= 0) & (radii[1:] > radii[-1] / 30))
-    if not after.size:
+    if not (beyond := np.flatnonzero((excess < 0) & (radii > _SMALLEST))).size:
         return ellipse._replace(radius=radii[-1])
-    i = after[0]
-    return ellipse._replace(
-        radius=radii[i] + (radii[i + 1] - radii[i]) * excess[i] / (excess[i] - excess[i + 1])
-    )
+    i, before = beyond[0], max(excess[beyond[0] - 1], 0)
+    return ellipse._replace(radius=radii[i - 1] + (radii[i] - radii[i - 1]) * before / (before - excess[i]))
 
 
 def _reshaped(image: Floats, ellipse: Ellipse) -> Ellipse:

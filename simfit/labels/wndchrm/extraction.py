@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ...errors import InputError
 from ...morphology.jit import source_digest
 from ...parallel import Workers, ordered_map
 from . import bank
+from .family import group
 from .framing import SIDE, filled, otsu_frame
 from .galaxy import polar_features, polar_names
 
@@ -85,6 +87,17 @@ class Extractor:
         """The fields of ``records``, then a column for each of ``values``' own, which are not copied."""
         leading = {} if records is None else {name: records[name] for name in records.dtype.names or ()}
         return Table(leading | dict(zip(self.names, values.T, strict=True)), meta=self.meta, copy=False)
+
+
+def unpacked(table: Table) -> Table:
+    """A table of features with a column for each, as in every format but FITS, where they come as vectors."""
+    columns: dict[str, Any] = dict(table.columns)
+    for key, members in groupby(Extractor().names, group):
+        if key in columns:
+            columns.update(
+                zip(members, np.ma.filled(columns.pop(key), np.nan).T.view(np.ndarray), strict=True)
+            )
+    return Table(columns, meta={key.lower(): value for key, value in table.meta.items()}, copy=False)
 
 
 def batches(items: Any) -> Iterator[Any]:

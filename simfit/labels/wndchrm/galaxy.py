@@ -41,7 +41,7 @@ def _overall(image: Floats, galaxy: Ellipse, brightness: float) -> Measures:
     yield "log_radius", np.log(galaxy.radius)
     yield "log_brightness", np.log(brightness)
     yield "offset", np.hypot(galaxy.x - (nx - 1) / 2, galaxy.y - (ny - 1) / 2) / galaxy.radius
-    yield "grain", steps / (abs(sky).sum() or 1.0)
+    yield "grain", np.array(steps / (abs(sky).sum() or 1.0))
 
 
 def _groups(picture: Floats) -> dict[str, Measures]:

@@ -24,7 +24,7 @@ def cooccurrence(plane: Floats, low: float, high: float) -> Floats:
     levels = np.empty((ny, nx), np.uint8)
     for y in range(ny):
         for x in range(nx):
-            levels[y, x] = min(np.int32((plane[y, x] - low) * LEVELS / span), LEVELS - 1)
+            levels[y, x] = np.int32(min((plane[y, x] - low) * LEVELS / span, LEVELS - 1))
     counts = np.zeros((4, LEVELS, LEVELS), np.int32)
     for y in range(ny - 1):
         row, below = levels[y], levels[y + 1]

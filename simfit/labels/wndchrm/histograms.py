@@ -15,7 +15,7 @@ def _count(rows: Floats, low: Floats, high: Floats, bins: int) -> Floats:
         if not span > 0.0:
             span = 1.0
         for i in range(values.size):
-            places[i] = min(np.int32((values[i] - start) * bins / span), bins - 1)
+            places[i] = np.int32(min((values[i] - start) * bins / span, bins - 1))
         for place in places:
             target[place] += 1.0
     return counts

@@ -70,7 +70,7 @@ def describe(pictures: Sequence[Picture]) -> NDArray:
     if any(stamp is not None for _, stamp in pictures):
         columns["stamp"] = np.array([stamp or 0 for _, stamp in pictures])
     columns["flags"] = np.zeros(len(pictures), f"U{len(UNREADABLE)}")
-    return np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray)
+    return Table(columns).as_array()
 
 
 def _tasks(pictures: Sequence[Picture]) -> Iterator[tuple[range, list[_Source]]]:

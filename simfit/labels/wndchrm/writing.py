@@ -86,7 +86,7 @@ def _write_parquet(path: Path, heading: Table, pieces: _Pieces) -> None:
         while some := list(islice(pieces, _ROW_GROUP)):
             records, values = map(np.concatenate, zip(*some, strict=True))
             columns = [
-                *(records[name].tolist() for name in records.dtype.names),
+                *(records[name].tolist() for name in records.dtype.names or ()),
                 *np.asfortranarray(values).T,
             ]
             writer.write_table(pa.table(columns, schema=schema))
@@ -101,7 +101,7 @@ def _write_fits(path: Path, records: NDArray, extractor: Extractor, pieces: _Pie
             if name == "file"
             else kind.replace("U", "S"),
         )
-        for name, kind in records.dtype.descr
+        for name, kind, *_ in records.dtype.descr
     ]
     vectors = [(name, "f4", (size,)) for name, size in Counter(map(group, extractor.names)).items()]
     header = fits.table_to_hdu(Table(np.empty(0, [*leading, *vectors]), meta=extractor.meta)).header
