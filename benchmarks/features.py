@@ -55,9 +55,14 @@ def speed(paths):
     simfit.features(pictures[0])
     peer = cpu_ms(lambda: list(map(run_statmorph, images, segmaps)), len(images))
     print(f"statmorph takes {peer:.0f} ms of CPU a stamp")
-    for name, polar in {"the bank": False, "the bank and the polar family": True}.items():
-        each = cpu_ms(partial(simfit.features, pictures, workers=1, polar=polar), len(pictures))
-        print(f"  {name:<32}{each:5.1f} ms for 120 px; {each * 94 / peer:.1f} ms where statmorph takes 94")
+    cases = {
+        "the bank, 120 px": partial(simfit.features, pictures, workers=1, polar=False),
+        "with the polar family": partial(simfit.features, pictures, workers=1),
+        "both, from a JPEG of 424 px": partial(feature_table, paths[: len(pictures)], 1),
+    }
+    for name, function in cases.items():
+        each = cpu_ms(function, len(pictures))
+        print(f"  {name:<30}{each:5.1f} ms, or {each * 94 / peer:.1f} ms where statmorph takes 94")
 
 
 def survey(paths, count=1000):
@@ -124,6 +129,7 @@ def accuracy(paths):
 
 
 if __name__ == "__main__":
-    for part in (speed, survey, accuracy):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part(sorted((ZOO / "images").glob("*.jpg")))
+    with tempfile.TemporaryDirectory() as os.environ["SIMFIT_CACHE"]:
+        for part in (speed, survey, accuracy):
+            if part.__name__ in sys.argv or len(sys.argv) == 1:
+                part(sorted((ZOO / "images").glob("*.jpg")))

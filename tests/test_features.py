@@ -127,6 +127,7 @@ def test_histograms_and_otsu(plane):
 
 
 def test_distributions(plane):
+    assert_array_equal(np.flatnonzero(distributions.multiscale_histograms(np.ones(9))), [0, 3, 8, 15])
     ordered = distributions.ascending(plane)
     expected = np.concatenate([counts(plane, bins) for bins in (3, 5, 7, 9)])
     assert_allclose(distributions.multiscale_histograms(ordered), expected / expected.max())

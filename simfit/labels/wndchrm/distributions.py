@@ -9,6 +9,7 @@ from .family import Family, labels
 
 _SCALES = (3, 5, 7, 9)
 _BIN, _BINS = np.array([(i, n) for n in _SCALES for i in range(n)]).T
+_EDGES = np.array([_BIN, _BIN + 1]) / _BINS
 _DIGIT = 11  # bits
 _RADIX = 1 << _DIGIT
 
@@ -47,11 +48,9 @@ def median(ordered: Floats) -> float:
 
 def multiscale_histograms(ordered: Floats) -> Floats:
     """Histograms of 3, 5, 7 and 9 bins, over the largest of their counts."""
-    span = ordered[-1] - ordered[0] or np.inf
-    ends = np.where(
-        _BIN + 1 < _BINS, ordered.searchsorted(ordered[0] + span * (_BIN + 1) / _BINS), ordered.size
-    )
-    counts = ends - np.where(_BIN > 0, np.roll(ends, 1), 0)
+    below = ordered.searchsorted(ordered[0] + (ordered[-1] - ordered[0]) * _EDGES)
+    below[(_EDGES == 1) | ((_EDGES > 0) & (ordered[0] == ordered[-1]))] = ordered.size
+    counts = below[1] - below[0]
     return counts / counts.max()
 
 
