@@ -80,7 +80,8 @@ def forest(folder):
     ours, theirs = outcome.measures[:, list(MEASURES).index("risk")], spent / PLAIN_SPLITS
     change = ours[:PLAIN_SPLITS] - plain
     print(
-        f"A split of {len(x):,} galaxies: {each:.3f} s against {theirs:.3f} s, {theirs / each:.1f} times faster (target 5)"
+        f"A split of {len(x):,} galaxies: {each:.3f} s against {theirs:.3f} s, "
+        f"{theirs / each:.1f} times faster (target 5)"
     )
     print(
         f"Risk on the same {PLAIN_SPLITS} splits: {ours[:PLAIN_SPLITS].mean():.3f} against {np.mean(plain):.3f}, "

@@ -141,8 +141,8 @@ def test_probabilities_are_calibrated_on_new_galaxies(method):
         .fit(x, fractions > 0.5)
         .predict_proba(new)[:, 1]
     )
-    for rows in np.array_split(np.argsort(chances), 5):
-        assert chances[rows].mean() == pytest.approx(np.mean(votes[rows] > 0.5), abs=0.06)
+    errors = [np.mean(chances[rows] - (votes[rows] > 0.5)) for rows in np.array_split(np.argsort(chances), 5)]
+    assert np.mean(np.abs(errors)) < 0.035  # sampling alone gives about 0.015
 
 
 def test_corrected_fractions_cover_the_truth_of_a_sample_with_another_mix():

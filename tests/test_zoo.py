@@ -89,7 +89,8 @@ def test_catalogues_give_each_kind_of_fraction_and_name_their_images(tmp_path):
         for answer, value in zip(TREE.tasks[NAMES[0]].answers, row, strict=True):
             columns[f"{NAMES[0]}_{answer}_{suffix}"] = [value, value * (suffix != "count")]
     pd.DataFrame(columns).to_csv(tmp_path / "gz2.csv.gz", index=False)
-    mapping = "objid,sample,asset_id\n587732591714893851,original,5\n587732591714893851,extra,6\n587732591714893852,original,7\n"
+    first, second = columns["dr7objid"]
+    mapping = f"objid,sample,asset_id\n{first},original,5\n{first},extra,6\n{second},original,7\n"
     (tmp_path / "map.csv").write_text(mapping)
     zoo = Zoo(
         catalog=tmp_path / "gz2.csv.gz",

@@ -75,10 +75,10 @@ def predict(
     from ..labels import predict as workflow
     from ..labels.model import Model, least_certain
     from ..labels.prevalence import in_words
-    from ..survey.tables import check_table_path, write_table
+    from ..survey.tables import write_table
 
     trained = Model.load(model)
-    check_table_path(output, [*inputs, *filter(None, [catalog, segmap])])
+    workflow.check_output(output, *inputs, catalog, segmap)
     maps = {"segmap": segmap} if segmap else None
     found = workflow.predict(
         trained, workflow.open_galaxies(inputs, id_column, catalog=catalog, hdu=hdu, maps=maps), workers
@@ -126,9 +126,9 @@ def novelty(
 ) -> None:
     """Rank galaxies by how peculiar they are, without labels."""
     from ..labels import predict as workflow
-    from ..survey.tables import check_table_path, write_table
+    from ..survey.tables import write_table
 
-    check_table_path(output, [*inputs, *filter(None, [catalog])])
+    workflow.check_output(output, *inputs, catalog)
     galaxies = workflow.open_galaxies(inputs, id_column, catalog=catalog, hdu=hdu)
     table, warnings = workflow.rank_novelty(galaxies, (statistics or "").replace(",", " ").split(), workers)
     write_table(table, output)

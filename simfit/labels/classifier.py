@@ -120,13 +120,13 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
 
     def _evidence(self, scores: NDArray) -> NDArray:
         # A regressor's scores pile up at 0 and 1, where they were clipped.
-        logs = np.log(scores + (1e-6 if is_classifier(self.scorer_.estimator) else 0.02))
-        return logs - logs.mean(axis=1, keepdims=True)
+        logs = np.log(scores + (1e-30 if is_classifier(self.scorer_.estimator) else 0.02))
+        return np.hstack([logs - logs.mean(axis=1, keepdims=True), scores])
 
     def _calibrate(self, classes: NDArray) -> None:
-        """Platt's scaling: a logistic regression of the classes on the logarithms of the scores."""
+        """A logistic regression of the classes on the scores and their logarithms."""
         evidence = self._evidence(self.held_out_)
-        scale = max(evidence.std(axis=0).mean(), 1e-6)
+        scale = np.maximum(evidence.std(axis=0), 1e-6)
         fitted = LogisticRegression(max_iter=500).fit(evidence / scale, classes)
         self.slopes_, self.offsets_ = fitted.coef_ / scale, fitted.intercept_
 

@@ -80,11 +80,8 @@ class Galaxies:
             raise InputError(f"{path} lists no galaxies")
         name = column_named(table, id_column, "observed.id") if id_column else find_column(table, *IDS)
         ids = None
-        if name in (None, "label") and "file" in table.colnames:  # as simfit writes for a file per galaxy
-            ids = [file_id(Path(file)) for file in texts(table, "file")]
-            if len(set(ids)) < len(ids):
-                within = find_column(table, "label", "stamp")
-                ids = [f"{a}-{b}" for a, b in zip(ids, texts(table, within), strict=True)] if within else None
+        if name in (None, "label") and "file" in table.colnames:
+            ids = _from_files(table)
         elif name and (name != "label" or len(set(texts(table, name))) == len(table)):
             ids = read_ids(table, name)
         return cls(name=str(path), ids=ids or _places(len(table)), numbered=not ids, table=table)
@@ -159,6 +156,20 @@ class Galaxies:
 
 def _places(count: int) -> list[str]:
     return [str(row) for row in range(count)]
+
+
+def _from_files(table: Table) -> list[str] | None:
+    """Ids for a table that simfit measure or simfit features wrote without a catalogue."""
+    files, within = (
+        [file_id(Path(file)) for file in texts(table, "file")],
+        find_column(table, "stamp", "label"),
+    )
+    if len(set(files)) == len(files):
+        return files
+    if not within:
+        return None
+    places = texts(table, within)
+    return places if len(set(files)) == 1 else list(map("-".join, zip(files, places, strict=True)))
 
 
 def _spelled(table: Table, name: str, key: str) -> str:

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..parallel import Workers
 from ..survey.images import holds_image, matching_files
 from ..survey.pictures import is_fits
+from ..survey.tables import check_table_path
 from .galaxies import FEATURES, Galaxies, Predictors, settings_of
 from .model import Model, novelty_column
 from .novelty import Novelty
@@ -48,6 +49,10 @@ def open_galaxies(inputs: Sequence[Path], id_column: str | None = None, **option
     if len(inputs) > 1 or any(options.values()):
         raise InputError("a table must be the only input, with no options for images")
     return Galaxies.from_table(inputs[0], id_column)
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    check_table_path(output, (path for pattern in inputs if pattern for path in matching_files(pattern)))
 
 
 def _unmeasured(predictors: Predictors, name: str) -> list[str]:

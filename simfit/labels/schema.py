@@ -85,7 +85,7 @@ class Question(Section, frozen=True):
         default="mean", description="For two columns: the low or high estimate of their union, or the mean"
     )
     answers: Names = Field(default=(), description="For a column of words: those that are votes in favour")
-    total: Positive | Text | None = Field(default=None, description="In place of votes.total")
+    total: Positive | str | None = Field(default=None, description="In place of votes.total")
 
 
 def _as_question(value: Any) -> Any:
@@ -98,7 +98,7 @@ class Voting(Section, frozen=True):
     annotator: Text | None = Field(
         default=None, description="Its annotator column, if it has a row per annotator and galaxy"
     )
-    total: Positive | Text | None = Field(
+    total: Positive | str | None = Field(
         default=None, description="What counts are out of: a column, or one number for every galaxy"
     )
     questions: dict[Text, Annotated[Question, BeforeValidator(_as_question)]] = Field(

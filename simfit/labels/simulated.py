@@ -3,6 +3,8 @@
 The rates below are plausible, not measured: results on them say nothing about real annotators.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
@@ -40,7 +42,7 @@ def _traits(survey: Survey) -> dict[str, NDArray]:
     """What each mock is, as 1 or 0, and under ``clear`` how much of that can be seen."""
     assert survey.truth is not None
     truth, families = survey.truth, [FAMILIES[index] for index in survey.truth["family"]]
-    traits = {
+    traits: dict[str, Any] = {
         name: [getattr(one, name) for one in families] for name in ("lopsided", "bulge", "clumpy", "spiral")
     }
     traits |= {body: [one.body == body for one in families] for body in ("spheroid", "irregular")}

@@ -48,7 +48,7 @@ def _decode(value: Any, arrays: Any) -> Any:
         case {"trees": text}:
             return lightgbm.Booster(model_str=text)
         case {"estimator": kind, "state": state}:
-            estimator = object.__new__(_KINDS[kind])
+            estimator: BaseEstimator = object.__new__(_KINDS[kind])
             vars(estimator).update(_decode(state, arrays))
             return estimator
         case {"items": items}:

@@ -23,7 +23,7 @@ _COMMON = {
     "verbose": -1,
 }
 _GROVES = 5
-_IN_BAG = 1 - 1 / np.e  # the share of a sample that a bootstrap draws
+_IN_BAG = 1 - np.exp(-1)  # the share of a sample that a bootstrap draws
 
 
 def _grow(x: NDArray, y: NDArray, trees: int, settings: dict[str, Any]) -> lightgbm.Booster:
@@ -41,7 +41,7 @@ class _Trees(RegressorMixin, BaseEstimator):
 
     boosters_: list[lightgbm.Booster]
 
-    def _checked(self, *data: ArrayLike, **options: bool) -> Any:
+    def _checked(self, *data: ArrayLike, **options: Any) -> Any:
         return validate_data(self, *data, dtype=np.float64, ensure_all_finite="allow-nan", **options)
 
     def predict(self, X: ArrayLike) -> NDArray:

@@ -209,7 +209,9 @@ def _read_ballots(table: Table, galaxy: str, annotator: str, questions: dict[str
             refuse(table, column, values, (values > 0) & (values != 1), "is not one annotator's vote, 0 or 1")
             np.fmax.at(yes, pair, values)
         cast = np.isfinite(yes)
-        tallies[name] = Tally.of(Ballots(*np.divmod(pairs[cast], len(people)), yes[cast] > 0), len(ids))
+        tallies[name] = Tally.of(
+            Ballots(pairs[cast] // len(people), pairs[cast] % len(people), yes[cast] > 0), len(ids)
+        )
     warnings = []
     if repeats := len(table) - len(pairs):
         warnings.append(

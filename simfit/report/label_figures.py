@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -25,7 +26,7 @@ def _groups(table: Table, column: str) -> list[tuple[str, Table]]:
     return [(key, table[table[column] == key]) for key in dict.fromkeys(table[column].tolist())]
 
 
-def _series(table: Table, column: str) -> Iterator[tuple[float, Table, dict[str, str]]]:
+def _series(table: Table, column: str) -> Iterator[tuple[float, Table, dict[str, Any]]]:
     """For each value of a column: an offset that keeps its points apart, its rows, and its style."""
     groups = _groups(table, column)
     styles = zip(itertools.cycle(_COLOURS), itertools.cycle("os^Dv"))
@@ -87,7 +88,7 @@ def importance_plot(importances: Table) -> Figure:
     return _legend(figure)
 
 
-def _reliability(axes: Axes, rows: Table, style: Mapping[str, str]) -> None:
+def _reliability(axes: Axes, rows: Table, style: Mapping[str, Any]) -> None:
     axes.plot([0, 1], [0, 1], color=_GREY, lw=0.8, zorder=0)
     smoothed = (rows["share"] * rows["n"] + 1) / (rows["n"] + 2)
     error = np.sqrt(smoothed * (1 - smoothed) / rows["n"])
@@ -145,28 +146,32 @@ def consistency_plot(boxes: Table, statistic: str) -> Figure:
     return _legend(figure)
 
 
-def _ranges(axes: Axes, x: np.ndarray, rows: Table, style: Mapping[str, str]) -> None:
-    axes.vlines(x, rows["lo95"], rows["hi95"], color=style["color"], lw=0.8)
-    axes.vlines(x, rows["lo68"], rows["hi68"], color=style["color"], lw=2.6)
-    axes.plot(x, rows["median"], ms=5, lw=1, mec="white", mew=0.6, **style)
+def _ranges(risks: Table, column: str, name: str) -> tuple[Figure, list[tuple[Any, Axes]]]:
+    """Medians with their 68% and 95% ranges against the number of annotators, in a panel per value of ``column``."""
+    groups = _groups(risks, column)
+    figure, all_axes = panels(len(groups), 2, (4.6, 3.7))
+    for axes, (_, group) in zip(all_axes, groups, strict=True):
+        counts = sorted(set(group["annotators"].tolist()))
+        for offset, rows, style in _series(group, "question"):
+            x = rows["annotators"] * (counts[-1] / counts[0]) ** (0.035 * offset)
+            axes.vlines(x, rows["lo95"], rows["hi95"], color=style["color"], lw=0.8)
+            axes.vlines(x, rows["lo68"], rows["hi68"], color=style["color"], lw=2.6)
+            axes.plot(x, rows["median"], ms=5, lw=1, mec="white", mew=0.6, **style)
+        _count_axis(axes, counts, name)
+        axes.set(ylabel="Risk", ylim=(max(risks["lo95"].min() - 0.04, 0), risks["hi95"].max() + 0.04))
+    return _legend(figure), [(key, axes) for (key, _), axes in zip(groups, all_axes, strict=True)]
 
 
 def annotators_plot(risks: Table) -> Figure:
-    groups = _groups(risks, "against")
-    figure, all_axes = panels(len(groups), 2, (4.6, 3.7))
-    for axes, (name, group) in zip(all_axes, groups, strict=True):
-        for offset, rows, style in _series(group, "question"):
-            _ranges(axes, rows["annotators"] * 1.12**offset, rows, style)
-        _count_axis(axes, sorted(set(group["annotators"].tolist())), "Number of annotators $n$")
+    figure, parts = _ranges(risks, "against", "Number of annotators $n$")
+    for name, axes in parts:
         axes.set_title(f"Tested against {name}", size=10)
-        axes.set_ylim(max(risks["lo95"].min() - 0.04, 0), risks["hi95"].max() + 0.04)
-    all_axes[0].set_ylabel("Risk")
-    return _legend(figure)
+    return figure
 
 
 def change_plot(changes: Table) -> Figure:
     figure, (axes,) = panels(1, 1, (6.0, 3.3))
-    edges = np.histogram_bin_edges(changes["fall"], 16)
+    edges = np.histogram_bin_edges(changes["fall"], 16).tolist()
     for _, rows, style in _series(changes, "question"):
         axes.hist(rows["fall"], edges, histtype="step", lw=1.6, color=style["color"], label=style["label"])
     axes.axvline(0, color=_GREY, lw=0.8)
@@ -176,18 +181,13 @@ def change_plot(changes: Table) -> Figure:
 
 
 def budget_plot(budgets: Table) -> Figure:
-    groups = _groups(budgets, "votes")
-    figure, all_axes = panels(len(groups), 2, (4.6, 3.5))
-    for axes, (votes, group) in zip(all_axes, groups, strict=True):
-        for offset, rows, style in _series(group, "question"):
-            _ranges(axes, rows["annotators"] * 1.08**offset, rows, style)
-        _count_axis(axes, sorted(set(group["annotators"].tolist())), "Annotators per galaxy (and galaxies)")
+    figure, parts = _ranges(budgets, "votes", "Annotators per galaxy (and galaxies)")
+    for votes, axes in parts:
         axes.set_xticks(
-            axes.get_xticks(), [f"{n:.0f}\n({int(votes) // round(n)})" for n in axes.get_xticks()], size=9
+            axes.get_xticks(), [f"{n:.0f}\n({votes // round(n)})" for n in axes.get_xticks()], size=9
         )
-        axes.set(ylabel="Risk", ylim=(max(budgets["lo95"].min() - 0.04, 0), budgets["hi95"].max() + 0.04))
         axes.set_title(f"{votes:,} votes", size=10)
-    return _legend(figure)
+    return figure
 
 
 def accuracy_plot(accuracy: Table, titles: Mapping[str, str]) -> Figure:

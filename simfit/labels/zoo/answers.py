@@ -1,5 +1,6 @@
 """Reading the Galaxy Zoo 2 catalogues and Kaggle's solutions as fractions for each task."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -28,7 +29,7 @@ class Answers:
     """``kinds`` has the fractions of each kind, such as raw or debiased."""
 
     ids: list[str]
-    kinds: dict[str, Fractions]
+    kinds: Mapping[str, Fractions]
     warnings: list[str] = field(default_factory=list)
 
     def take(self, rows: NDArray) -> Self:

@@ -92,7 +92,7 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
 
 
 def _left_out(summary: Mapping[str, Any]) -> str:
-    titles, rare = _titles(summary), {}
+    titles, rare = _titles(summary), dict[str, str]()
     for (task, _, _), sample in _samples(summary["tasks"]):
         if len(sample["classes"]) > 1 and (
             names := [name for name in sample["counts"] if name not in sample["classes"]]
