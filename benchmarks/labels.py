@@ -12,7 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import yaml
+from astropy.table import Table
 from commands import run_simfit
 from peer import stamps, statmorph_seconds
 from sklearn.ensemble import RandomForestRegressor
@@ -187,6 +189,10 @@ def zoo(folder):
                 for method, its in one.get("accuracy", {}).items()
             )
             show([[name, f"{one['agreement']:g}", f"{one['per_class']} per class", *scores]])
+    found = Table.read(folder / "zoo/catalog.ecsv")
+    votes = pd.read_csv(ZOO / "labels.csv", index_col="GalaxyID").loc[found["id"].astype(int), "Class6.1"]
+    is_odd, first = votes.to_numpy() > 0.5, np.argsort(-found["novelty"])[:100]
+    print(f"Voted odd: {is_odd[first].mean():.0%} of the 100 most novel, {is_odd.mean():.0%} of all")
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ def read(tmp_path):
     [
         ("id,merger\na,0.25\nb,1\nc,\n", {}),
         ("\ufeffID;Merger\r\na;0,25\r\nb;1\r\nc;NA\r\n", {}),
+        ("id,remarks,merger\na,checked,0.25\nb,,1\nc,see 2,\n", {}),
         ("id,merger\na,25%\nb,100 %\nc,\n", {}),
         ("id,merger\na,25\nb,100\nc,\n", {"total": 100}),
         ("id,merger,n_votes\na,1,4\nb,3,3\nc,0,0\n", {}),

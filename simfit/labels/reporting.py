@@ -175,10 +175,10 @@ def galleries(tables: Mapping[str, Table], galaxies: Galaxies) -> list[Section]:
         if not galaxies.pixels:
             return Section(heading, text, rows=[header, *rows])
         stamps = [galaxies.pixels.image(places[row[0]]) for row in rows]
-        return Section(heading, text, [sheet(stamps, [f"{row[0]}\n{' '.join(row[1:])}" for row in rows])])
+        return Section(heading, text, [sheet(stamps, list(map("\n".join, rows)))])
 
     doubts = [
-        [row["id"], name[:16], f"{row['certainty']:.2f}"]
+        [row["id"], name, f"{row['certainty']:.2f}"]
         for name in dict.fromkeys(certain["question"])
         for row in certain[certain["question"] == name][:_SHOWN]
     ]

@@ -34,7 +34,9 @@ def mock_galaxies(experiment: Labelled, workers: Workers) -> tuple[Galaxies, Sur
     shared = ("seed", "observed", "instrument", "selection", "model")
     fit = Experiment(**{key: getattr(experiment, key) for key in shared})
     survey = observe(fit, Setup.from_experiment(fit), workers)
-    pixels = Pixels(lambda row: Planes(survey.image(row)), np.arange(len(survey.ids)))
+    image = survey.image
+    assert image is not None  # mocks can always be drawn again
+    pixels = Pixels(lambda row: Planes(image(row)), np.arange(len(survey.ids)))
     return Galaxies(name="the mock survey", ids=survey.ids, pixels=pixels), survey
 
 

@@ -119,9 +119,13 @@ def read_votes(table: Table, given: Voting) -> Votes:
     galaxy = find("id", tuple(name for name in IDS if name != "label"))
     annotator, total = find("annotator", _ANNOTATORS), find("total", _TOTALS)
     others = [name for name in table.colnames if name not in (galaxy, annotator, total)]
-    questions = given.questions or {name: Question(columns=(name,)) for name in others}
+    questions = given.questions or {
+        name: Question(columns=(name,)) for name in others if _has_votes(table, name)
+    }
     if not questions:
-        raise InputError(f"{table.meta['path']} has no column of votes")
+        raise InputError(
+            f"{table.meta['path']} has no column of votes; for one of words, give its 'answers' in votes.questions"
+        )
     if annotator:
         if not galaxy:
             raise InputError(f"{table.meta['path']} has annotators but no id column; name it in votes.id")
@@ -132,6 +136,13 @@ def read_votes(table: Table, given: Voting) -> Votes:
     }
     ids = read_ids(table, galaxy) if galaxy else None
     return Votes(ids, tallies, (asked or set(others)) | {total or ""})
+
+
+def _has_votes(table: Table, name: str) -> bool:
+    """False for a column of remarks, where no cell is a number, a yes or a no."""
+    return any(
+        cell.casefold() in _WORDS or re.fullmatch(r"[-+\d.,e %]*\d[ %]*", cell) for cell in texts(table, name)
+    )
 
 
 def refuse(table: Table, name: str, values: NDArray, wrong: NDArray, reason: str) -> None:

@@ -56,6 +56,11 @@ def _count_axis(axes: Axes, counts: list[int], name: str) -> None:
     axes.tick_params(axis="x", which="minor", bottom=False)
 
 
+def _task_panels(count: int) -> tuple[Figure, list[Axes]]:
+    columns = 3 if count in (3, 5, 6, 9) else 4
+    return panels(count, columns, (9.2 / columns, 2.6) if count > 2 else (4.2, 3.4))
+
+
 def risk_plot(performance: Table, titles: Mapping[str, str]) -> Figure:
     groups = _groups(performance, "comparison")
     figure, all_axes = panels(len(groups), 2, (4.6, 2.7))
@@ -109,7 +114,7 @@ def threshold_plot(curves: Table, reliability: Table) -> Figure:
 
 def reliability_plot(reliability: Table, titles: Mapping[str, str]) -> Figure:
     groups = _groups(reliability, "question")
-    figure, all_axes = panels(len(groups), 4, (2.3, 2.4))
+    figure, all_axes = _task_panels(len(groups))
     for axes, (name, rows) in zip(all_axes, groups, strict=True):
         _reliability(axes, rows, {"color": BLUE, "marker": "o"})
         axes.set_title(words(titles[name]), size=10)
@@ -192,9 +197,7 @@ def budget_plot(budgets: Table) -> Figure:
 
 def accuracy_plot(accuracy: Table, titles: Mapping[str, str]) -> Figure:
     groups, kinds = _groups(accuracy, "task"), list(dict.fromkeys(accuracy["fractions"]))
-    figure, all_axes = panels(
-        len(groups), 4 if len(groups) not in (5, 6, 9) else 3, (2.4, 2.5) if len(groups) > 2 else (4, 3.3)
-    )
+    figure, all_axes = _task_panels(len(groups))
     for axes, (task, group) in zip(all_axes, groups, strict=True):
         for kind, its in _groups(group, "fractions"):
             for _, rows, style in _series(its, "method"):
