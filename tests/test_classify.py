@@ -1,6 +1,7 @@
 import json
 import pickle
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -216,8 +217,6 @@ def test_the_papers_two_files_give_its_tables(two_files):
 
 
 def test_results_do_not_depend_on_the_workers(two_files):
-    from concurrent.futures import ThreadPoolExecutor
-
     folder, summary = two_files
     with ThreadPoolExecutor(2) as pool:
         assert classify(folder / "two.yaml", folder / "again", workers=pool)[1] == summary

@@ -191,3 +191,13 @@ def test_the_offline_variant_simulates_votes_on_five_tasks(cli):
     assert [
         task["number"] for task in json.loads(Path("out/summary.json").read_text())["tasks"].values()
     ] == [1, 2, 4, 6, 7]
+
+
+def test_votes_in_the_table_of_statistics_are_not_used_to_predict_themselves(cli):
+    smooth = np.arange(200) % 2
+    columns = {"Class1.1": smooth, "Class1.2": 1 - smooth, "Class1.3": 0 * smooth}
+    Table({"id": np.arange(200), "noise": np.random.default_rng(0).random(200), **columns}).write("all.csv")
+    experiment = {"observed": {"table": "all.csv"}, "zoo": {"catalog": "all.csv", "agreement": 0.8}}
+    Path("it.yaml").write_text(yaml.safe_dump(experiment | {"classify": {"methods": "pcr", "splits": 10}}))
+    assert cli("classify", "it.yaml", "-o", "out", "--workers", 1)[0] == 0
+    assert Table.read("out/accuracy.ecsv")["accuracy"][0] < 0.7

@@ -51,9 +51,15 @@ def headline(summary: Mapping[str, Any]) -> list[list[str]]:
 def _enough(name: str, one: Mapping[str, Any], tolerance: float) -> str:
     if min(its["mean"] for its in one["risk"]) > 1 - 2 * tolerance:
         return f"{name}: the classifier is no better than chance, with any number of annotators."
-    if one["enough"] is None:
-        return f"{name}: the risk is still falling at {one['counts'][-1]} annotators."
-    return f"{name}: beyond {one['enough']} annotators, more lower the risk by under {tolerance:g}."
+    own, training = (
+        f"is still falling at n = {one['counts'][-1]}"
+        if n is None
+        else f"falls by under {tolerance:g} beyond n = {n}"
+        for n in (one["enough"], one["enough_for_training"])
+    )
+    return (
+        f"{name}: against the n annotators' own votes, the risk {own}. Against all the votes, it {training}."
+    )
 
 
 def _findings(summary: Mapping[str, Any]) -> list[str]:

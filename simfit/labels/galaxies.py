@@ -27,6 +27,7 @@ FEATURES = ("features",)
 _EIGHT = tuple(columns.LETTERS.values())
 _LETTERS = {name: letter.lower() for letter, name in columns.LETTERS.items()}
 _NOT_MORPHOLOGY = {*IDS, "ra", "dec", "x", "y", "z", "redshift", "flag", "index", "unnamed:_0"}
+_OUR_RESULTS = ("_votes", "_class", "_score", "_probability", "_certainty", "novelty", "true_merger")
 _SETTINGS = (*Measuring.model_fields, "features", "engine")
 
 
@@ -186,7 +187,7 @@ def _usual(table: Table, without: Sequence[str]) -> tuple[str, ...]:
         if len(ours) > 1:
             return ours
     others = (name for name in table.colnames if name not in _NOT_MORPHOLOGY and name not in without)
-    return tuple(name for name in others if _is_numeric(table, name))
+    return tuple(name for name in others if not name.endswith(_OUR_RESULTS) and _is_numeric(table, name))
 
 
 def _is_numeric(table: Table, name: str) -> bool:

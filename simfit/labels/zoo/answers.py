@@ -1,5 +1,6 @@
 """Reading the Galaxy Zoo 2 catalogues and Kaggle's solutions as fractions for each task."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -80,6 +81,14 @@ def _catalogue(table: Table, tree: Tree, kind: str, min_votes: int) -> Fractions
         asked = values.sum(axis=1) > 0 if counts is None else counts.sum(axis=1) >= min_votes
         fractions[name] = np.where(asked[:, None], values, np.nan)
     return fractions
+
+
+def vote_columns(table: Table, tree: Tree) -> list[str]:
+    """The columns that hold votes on the tree, in either layout."""
+    stems = tuple(
+        plain_name(f"{name}_{answer}") for name, task in tree.tasks.items() for answer in task.answers
+    )
+    return [name for name in table.colnames if name.startswith(stems) or re.fullmatch(r"class\d+\.\d+", name)]
 
 
 def read_answers(given: Zoo, tree: Tree) -> Answers:

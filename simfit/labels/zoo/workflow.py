@@ -16,7 +16,7 @@ from ..sample import join_rows
 from ..schema import Classification, Zoo
 from ..simulated import mock_galaxies, simulate_answers
 from . import reporting
-from .answers import WHERE, Answers, read_answers
+from .answers import WHERE, Answers, read_answers, vote_columns
 from .protocol import CleanSample, clean_samples
 from .study import Study
 from .tree import Tree
@@ -36,7 +36,12 @@ def classify_zoo(
         given.classify.methods or ("image", "wndchrm"),
     )
     names = next(iter(given.classify.sets.values()), ())
-    columns = {one: galaxies.columns_for(one, names, "classify.sets") for one in methods} if galaxies else {}
+    reserved = vote_columns(galaxies.table, tree) if galaxies and galaxies.table is not None else []
+    columns = (
+        {one: galaxies.columns_for(one, names, "classify.sets", reserved) for one in methods}
+        if galaxies
+        else {}
+    )
     results, splits = claim(), given.classify.splits or 40
     warnings, tables, model = list(answers.warnings), {}, None
     scored: dict[int, dict[str, Any]] = {}
