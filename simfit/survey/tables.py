@@ -42,11 +42,15 @@ def read_table(path: Path) -> Table:
         raise InputError(
             f"cannot read the table {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
-    names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in table.colnames]
+    names = [column_name(name) for name in table.colnames]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has two columns named {repeated[0]!r}")
     meta = {**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)}
     return Table(list(table.itercols()), names=names, meta=meta, copy=False)
+
+
+def column_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
 def _parse(content: bytes) -> Table:
