@@ -126,9 +126,10 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
     def _calibrate(self, classes: NDArray) -> None:
         """A logistic regression of the classes on the scores and their logarithms."""
         evidence = self._evidence(self.held_out_)
-        scale = np.maximum(evidence.std(axis=0), 1e-6)
-        fitted = LogisticRegression(max_iter=500).fit(evidence / scale, classes)
-        self.slopes_, self.offsets_ = fitted.coef_ / scale, fitted.intercept_
+        centre, scale = evidence.mean(axis=0), np.maximum(evidence.std(axis=0), 1e-6)
+        fitted = LogisticRegression(max_iter=500).fit((evidence - centre) / scale, classes)
+        self.slopes_ = fitted.coef_ / scale
+        self.offsets_ = fitted.intercept_ - self.slopes_ @ centre
 
     def scores(self, X: ArrayLike) -> NDArray:
         check_is_fitted(self)

@@ -175,7 +175,9 @@ def galleries(tables: Mapping[str, Table], galaxies: Galaxies) -> list[Section]:
         if not galaxies.pixels:
             return Section(heading, text, rows=[header, *rows])
         stamps = [galaxies.pixels.image(places[row[0]]) for row in rows]
-        return Section(heading, text, [sheet(stamps, list(map("\n".join, rows)))])
+        return Section(
+            heading, text, [sheet(stamps, ["\n".join([f"{row[0]}: {row[-1]}", *row[1:-1]]) for row in rows])]
+        )
 
     doubts = [
         [row["id"], name, f"{row['certainty']:.2f}"]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..survey.catalogues import IDS, read_ids
-from ..survey.tables import find_column, numbers, texts
+from ..survey.tables import column_name, find_column, numbers, texts
 from .schema import Question, Voting
 
 _ANNOTATORS = ("annotator", "annotator_id", "voter", "classifier", "rater", "user", "user_id", "user_name")
@@ -87,14 +87,9 @@ def union(first: NDArray, second: NDArray, estimate: str = "mean") -> NDArray:
     return {"low": low, "high": high, "mean": 0.5 * (low + high)}[estimate]
 
 
-def plain_name(name: str) -> str:
-    """A column's name as `read_table` spells it."""
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
-
-
 def column_named(table: Table, name: str, key: str) -> str:
     """The table's column that the experiment's ``key`` calls ``name``."""
-    wanted = plain_name(name)
+    wanted = column_name(name)
     if wanted not in table.colnames:
         close = difflib.get_close_matches(wanted, table.colnames, 1)
         hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(table.colnames[:30])}"

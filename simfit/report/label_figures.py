@@ -142,8 +142,8 @@ def consistency_plot(boxes: Table, statistic: str) -> Figure:
                     place, 0.98, str(n), transform=axes.get_xaxis_transform(), ha="center", va="top", size=8
                 )
         axes.use_sticky_edges = False
-        if group["lo95"].min() >= 0 and group["hi95"].max() > 30 * np.median(group["median"]):
-            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(group["hi95"].max() or 1) - 2))
+        if boxes["lo95"].min() >= 0 and boxes["hi95"].max() > 10 * np.median(boxes["median"]):
+            axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(boxes["hi95"].max()) - 2))
         axes.margins(y=0.12)
         axes.set_xticks(range(len(shown)), shown)
         axes.set(xlabel="Most votes", ylabel=label(statistic.replace("$", r"\$")))

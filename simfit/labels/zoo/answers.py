@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...survey.catalogues import IDS, read_ids
-from ...survey.tables import find_column, numbers, read_table, texts
+from ...survey.tables import column_name, find_column, numbers, read_table, texts
 from ..schema import FRACTIONS, Zoo
-from ..votes import column_named, plain_name, refuse, share
+from ..votes import column_named, refuse, share
 from .tree import Fractions, Tree
 
 WHERE = (
@@ -42,7 +42,7 @@ class Answers:
 
 def _block(table: Table, names: list[str]) -> NDArray | None:
     """The columns side by side, or None unless the table has them all."""
-    names = list(map(plain_name, names))
+    names = list(map(column_name, names))
     if not set(names) <= set(table.colnames):
         return None
     values = np.column_stack([numbers(table, name) for name in names])
@@ -86,7 +86,7 @@ def _catalogue(table: Table, tree: Tree, kind: str, min_votes: int) -> Fractions
 def vote_columns(table: Table, tree: Tree) -> list[str]:
     """The columns that hold votes on the tree, in either layout."""
     stems = tuple(
-        plain_name(f"{name}_{answer}") for name, task in tree.tasks.items() for answer in task.answers
+        column_name(f"{name}_{answer}") for name, task in tree.tasks.items() for answer in task.answers
     )
     return [name for name in table.colnames if name.startswith(stems) or re.fullmatch(r"class\d+\.\d+", name)]
 
