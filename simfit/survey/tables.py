@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import replacing
+from .images import holds_image, split_hdu
 
 FORMATS = {".ecsv": "ascii.ecsv", ".csv": "ascii.csv", ".fits": "fits", ".parquet": "parquet"}
 """The formats that tables are written in, by suffix."""
 
+_LARGE = 2**23  # bytes
 _BLANKS = {"", "nan", "na", "n/a", "null", "none", "-", "--", "#n/a"}
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
 
@@ -25,7 +28,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+$)")
 def read_table(path: Path) -> Table:
     """A FITS, Parquet, VOTable, ECSV, SExtractor or delimited table, told apart by its content.
 
-    Column names are put in lower case, with underscores for spaces. Delimited files give text columns:
+    Column names are put in lower case, with underscores for spaces. Delimited files may give text columns:
     convert them with `numbers`.
     """
     try:
@@ -40,12 +43,10 @@ def read_table(path: Path) -> Table:
             f"cannot read the table {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
     names = [column_name(name) for name in table.colnames]
-    kept = Table(meta={**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)})
-    for name, column in zip(names, table.itercols(), strict=True):
-        if name in kept.colnames:
-            raise InputError(f"{path} has two columns named {name!r}")
-        kept[name] = column
-    return kept
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{path} has two columns named {repeated[0]!r}")
+    meta = {**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)}
+    return Table(list(table.itercols()), names=names, meta=meta, copy=False)
 
 
 def column_name(name: str) -> str:
@@ -67,12 +68,36 @@ def _parse(content: bytes) -> Table:
         return Table.read(io.BytesIO(content), format="parquet")
     if b"<VOTABLE" in content[:2000]:
         return Table.read(io.BytesIO(content), format="votable", use_names_over_ids=True)
+    if len(content) > _LARGE and (table := _parse_plain_csv(content)) is not None:
+        return table
     text = content.decode("utf-8-sig")
     if text.startswith("# %ECSV"):
         return Table.read(text.splitlines(), format="ascii.ecsv")
     if re.match(r"#\s+1\s+[A-Z]", text):
         return Table.read(text.splitlines(), format="ascii.sextractor")
     return _parse_delimited(text)
+
+
+def _parse_plain_csv(content: bytes) -> Table | None:
+    """A large CSV as programs write it, in a tenth of the time and memory; None if it is anything less tidy."""
+    import pyarrow.csv
+
+    names = next(csv.reader([content[: content.find(b"\n")].decode("utf-8-sig")]))
+    if len(names) < 2 or not all(re.fullmatch(r"[A-Za-z_][\w .:-]*", name) for name in names[not names[0] :]):
+        return None
+    ids = {name: "string" for name in names if re.search("(id|name|number|galaxy)$", name.lower())}
+    try:
+        parsed = pyarrow.csv.read_csv(
+            pyarrow.py_buffer(content), convert_options=pyarrow.csv.ConvertOptions(column_types=ids)
+        )
+    except pyarrow.ArrowInvalid:
+        return None
+    columns = {i: column.to_numpy() for i, column in enumerate(parsed.columns) if names[i]}
+    return Table(
+        [column.astype(str) if column.dtype.kind == "O" else column for column in columns.values()],
+        names=[names[i] for i in columns],
+        copy=False,
+    )
 
 
 def _rows(lines: list[str], delimiter: str) -> list[list[str]]:
@@ -169,10 +194,25 @@ def texts(table: Table, name: str) -> list[str]:
     return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell for cell in cells]
 
 
+def inert(cell: str) -> str:
+    """Text for CSV, with an apostrophe before it if a spreadsheet would run it."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
 def table_format(path: Path) -> str:
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"cannot write {path}: a table's name must end in {', '.join(FORMATS)}")
     return FORMATS[path.suffix.lower()]
+
+
+def check_table_path(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a table that cannot be written, or that would replace one of ``inputs`` or an image."""
+    table_format(output)
+    if output.exists():
+        if any(output.samefile(split_hdu(path)[0]) for path in inputs):
+            raise InputError(f"{output} is one of the inputs; write the table elsewhere")
+        if output.suffix.lower() == ".fits" and holds_image(output):
+            raise InputError(f"{output} holds an image; write the table elsewhere")
 
 
 def write_table(table: Table, path: Path) -> None:
@@ -182,9 +222,7 @@ def write_table(table: Table, path: Path) -> None:
         if table[name].dtype.kind != "U":
             continue
         if form == "ascii.csv":
-            table[name] = np.array(
-                [f"'{cell}" if _FORMULA.match(cell) else cell for cell in table[name].tolist()], str
-            )
+            table[name] = np.array(list(map(inert, table[name].tolist())), str)
         elif form == "fits":
             table.replace_column(name, table[name].copy(data=np.char.encode(table[name], "utf-8")))
     if form == "fits":
