@@ -1,18 +1,24 @@
-"""Rewrite the tables in experiments.md and statistics.md from the code: python docs/reference.py"""
+"""Rewrite the tables of keys, parameters and columns from the code: python docs/reference.py"""
 
 import re
 from pathlib import Path
 from typing import get_args
 
 from simfit.experiment import Experiment
+from simfit.labels.schema import Annotation, Classification
 from simfit.morphology.columns import COLUMNS, FLUX
 from simfit.settings import Section
+from simfit.studies.experiment import BiasExperiment
 from simulators.parameters import PARAMETERS
 
 
-def _keys(model, prefix=""):
+def _keys(model, prefix="", skip=()):
     for name, field in model.model_fields.items():
-        kinds = [field.annotation, *get_args(field.annotation)] if name != "parameters" else []
+        if name in skip:
+            continue
+        kinds = (
+            [field.annotation, *get_args(field.annotation)] if name not in ("parameters", "questions") else []
+        )
         section = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
         if section:
             yield from _keys(section, f"{prefix}{name}.")
@@ -37,6 +43,14 @@ def _columns():
 
 TABLES = {
     "| Key | Default | Meaning |": lambda: _keys(Experiment),
+    "| Key of a bias study | Default | Meaning |": lambda: _keys(
+        BiasExperiment, skip=Experiment.model_fields
+    ),
+    "| Key of the labelled route | Default | Meaning |": lambda: {
+        row[0]: row
+        for model in (Classification, Annotation)
+        for row in _keys(model, skip=("seed", "instrument", "selection", "model"))
+    }.values(),
     "| Parameter | Usual | Default prior | Meaning |": _parameters,
     "| Column | Unit | Meaning |": _columns,
 }

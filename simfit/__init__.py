@@ -7,19 +7,25 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .any_simulator import abc
-    from .fit.workflow import run
+    from .api import predict, run, trend
+    from .fit.calibration import calibrate
+    from .fit.simulation import simulate
     from .labels.wndchrm import features
     from .measurement import measure
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "abc", "features", "measure", "run"]
+__all__ = ["InputError", "abc", "calibrate", "features", "measure", "predict", "run", "simulate", "trend"]
 
 # Imported on first use, so that measuring does not wait for GalSim and scikit-learn to load.
 _HOMES = {
     "abc": ".any_simulator",
+    "calibrate": ".fit.calibration",
     "features": ".labels.wndchrm",
     "measure": ".measurement",
-    "run": ".fit.workflow",
+    "predict": ".api",
+    "run": ".api",
+    "simulate": ".fit.simulation",
+    "trend": ".api",
 }
 
 

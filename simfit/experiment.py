@@ -51,7 +51,7 @@ class Observed(Section, frozen=True):
     )
     catalog: File | None = Field(
         default=None,
-        description="Ids, redshifts and, for mosaics, positions; or by itself, an earlier fit's catalog.ecsv",
+        description="Ids, redshifts and, for mosaics, positions; a fit also takes a fit's catalog.ecsv alone",
     )
     mask: File | None = Field(default=None, description="Non-zero where pixels are to be ignored")
     weight: File | None = Field(default=None, description="Inverse-variance maps")

@@ -33,6 +33,14 @@ def _checksum(pattern: Path) -> str:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """The folder that a command wrote, and its summary.json."""
+
+    folder: Path
+    summary: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Results:
     """``settings`` are an experiment's, as JSON, and ``inputs`` has the checksum of each file that they name."""
 

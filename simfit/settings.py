@@ -102,10 +102,14 @@ class _Loader(yaml.SafeLoader):
 
 def load(path: Path, schema: type[_Schema]) -> _Schema:
     """Read and check an experiment file. Paths in it are relative to its folder."""
+    return validate(read_yaml(path), schema, path.absolute().parent, f"{path}: ")
+
+
+def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
-        data = yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
@@ -115,7 +119,6 @@ def load(path: Path, schema: type[_Schema]) -> _Schema:
         ) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not YAML in UTF-8") from error
-    return validate(data, schema, path.absolute().parent, f"{path}: ")
 
 
 def validate(data: Any, schema: type[_Schema], folder: Path, where: str) -> _Schema:

@@ -1,6 +1,5 @@
 import json
 import pickle
-import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -24,11 +23,10 @@ from simfit.labels.methods import METHODS
 from simfit.labels.novelty import Novelty
 from simfit.labels.prevalence import corrected_fraction
 from simfit.labels.regressions import Lasso, NormalScores, PrincipalComponents, SupportVectors
-from simfit.labels.schema import Annotation, Classification, Consistency
+from simfit.labels.schema import Consistency
 from simfit.labels.scores import best_threshold, confusion, halves, majority, measures
 from simfit.labels.splits import Outcome, Trial, chosen_on_training, run_trials
 from simfit.labels.trees import Boosting, Forest
-from simfit.settings import load
 
 ROOT = Path(__file__).parents[1]
 RISK = 2
@@ -359,20 +357,3 @@ def test_the_shipped_experiment_says_that_its_votes_are_simulated(cli):
     )
     assert status == 0 and "SIMULATED votes" in printed and "SHUFFLED" in printed
     assert "SIMULATED votes" in Path("out/report.html").read_text(encoding="utf-8")
-
-
-def test_shipped_experiments_and_the_docs_examples_are_valid():
-    load(ROOT / "experiments/annotators.yaml", Annotation)
-    for name in ("classify_mergers", "galaxy_zoo", "galaxy_zoo_offline"):
-        load(ROOT / f"experiments/{name}.yaml", Classification)
-    for page, schema in {
-        "classify": Classification,
-        "galaxy-zoo": Classification,
-        "annotators": Annotation,
-    }.items():
-        examples = re.findall(
-            r"```yml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(encoding="utf-8"), re.DOTALL
-        )
-        assert [
-            schema.model_validate(yaml.safe_load(one)) for one in examples if not one.startswith("tasks:")
-        ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,13 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another ex
 Folder = Annotated[
     Path | None, typer.Option("--output", "-o", help="Folder to write.  [default: results/NAME]")
 ]
+TableFile = Annotated[
+    Path,
+    typer.Option(
+        "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
+    ),
+]
+Hdu = Annotated[str | None, typer.Option(help="The science HDU, by number or name.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 
 
@@ -23,3 +30,15 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 def warn(warnings: Sequence[str]) -> None:
     for warning in warnings:
         typer.secho(f"Warning: {warning}", fg="yellow")
+
+
+def conclude(
+    tables: Sequence[Sequence[Sequence[str]]], notes: Sequence[str], summary: dict[str, Any], folder: Path
+) -> None:
+    """Print a command's results, its warnings, and where its report is."""
+    for rows in filter(None, tables):
+        print_table(rows)
+    for note in notes:
+        typer.echo(note)
+    warn(summary["warnings"])
+    typer.echo(f"Report: {folder / 'report.html'}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import Workers, warn
+from .common import Hdu, TableFile, Workers, warn
 
 _NAMED = 10
 
@@ -18,13 +18,8 @@ def features(
             show_default=False,
         ),
     ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", help="Table to write: .parquet, .fits, .ecsv or .csv.", show_default=False
-        ),
-    ],
-    hdu: Annotated[str | None, typer.Option(help="The HDU of FITS files, by number or name.")] = None,
+    output: TableFile,
+    hdu: Hdu = None,
     frame: Annotated[
         bool, typer.Option(help="Widen the view until the galaxy fits, or take it whole.")
     ] = True,

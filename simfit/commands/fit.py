@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .common import ExperimentFile, Folder, Overwrite, Scheduler, Workers, print_table, warn
+from .common import ExperimentFile, Folder, Overwrite, Scheduler, Workers, conclude
 
 
 def abc(
@@ -34,10 +34,9 @@ def abc(
             workers=where,
             overwrite=overwrite,
         )
-    print_table(reporting.estimates(result.summary))
-    typer.echo("\n".join(reporting.notes(result.summary)))
-    warn(result.summary["warnings"])
-    typer.echo(f"Report: {result.folder / 'report.html'}")
+    conclude(
+        [reporting.estimates(result.summary)], reporting.notes(result.summary), result.summary, result.folder
+    )
 
 
 def calibrate(
@@ -59,7 +58,7 @@ def calibrate(
     from ..fit import calibration, coverage
 
     with parallel.cluster(scheduler, workers) as where:
-        summary = calibration.calibrate(
+        result = calibration.calibrate(
             experiment,
             output,
             surveys=surveys,
@@ -68,10 +67,8 @@ def calibrate(
             workers=where,
             overwrite=overwrite,
         )
-    print_table(coverage.rows(summary, summary["headline"]))
-    typer.echo("\n".join(coverage.notes(summary)))
-    warn(summary["warnings"])
-    typer.echo(f"Report: {summary['folder'] / 'report.html'}")
+    summary = result.summary
+    conclude([coverage.rows(summary, summary["headline"])], coverage.notes(summary), summary, result.folder)
 
 
 def simulate(
@@ -83,7 +80,7 @@ def simulate(
     """Write mock images and their truth table."""
     from ..fit import simulation
 
-    summary = simulation.simulate(experiment, output, workers=workers, overwrite=overwrite)
+    summary = simulation.simulate(experiment, output, workers=workers, overwrite=overwrite).summary
     typer.echo(f"Wrote {summary['n']:,} mock galaxies ({summary['mergers']:,} mergers) to {output}")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import ExperimentFile, Folder, Overwrite, Workers, print_table, warn
+from .common import ExperimentFile, Folder, Hdu, Overwrite, TableFile, Workers, conclude, print_table, warn
 
 _Inputs = Annotated[
     list[Path],
@@ -13,25 +13,14 @@ _Inputs = Annotated[
         help="A table; or FITS, JPEG, PNG or TIFF images: files, folders or globs.", show_default=False
     ),
 ]
-_Table = Annotated[
-    Path,
-    typer.Option(
-        "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
-    ),
-]
 _Catalog = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Ids of stamps, or positions in mosaics.")
 ]
-_Hdu = Annotated[str | None, typer.Option(help="The science HDU, by number or name.")]
 _Id = Annotated[str | None, typer.Option("--id", help="A table's id column, if it has an unusual name.")]
 
 
 def _announce(reporting: Any, folder: Path, summary: dict[str, Any]) -> None:
-    print_table(reporting.headline(summary))
-    for note in reporting.notes(summary):
-        typer.echo(note)
-    warn(summary["warnings"])
-    typer.echo(f"Report: {folder / 'report.html'}")
+    conclude([reporting.headline(summary)], reporting.notes(summary), summary, folder)
 
 
 def classify(
@@ -59,9 +48,9 @@ def predict(
         Path, typer.Argument(help="The model.npz of simfit classify, or its folder.", show_default=False)
     ],
     inputs: _Inputs,
-    output: _Table,
+    output: TableFile,
     catalog: _Catalog = None,
-    hdu: _Hdu = None,
+    hdu: Hdu = None,
     segmap: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Labels, in place of detection.")
     ] = None,
@@ -112,7 +101,7 @@ def annotators(
 
 def novelty(
     inputs: _Inputs,
-    output: _Table,
+    output: TableFile,
     statistics: Annotated[
         str | None,
         typer.Option(
@@ -120,7 +109,7 @@ def novelty(
         ),
     ] = None,
     catalog: _Catalog = None,
-    hdu: _Hdu = None,
+    hdu: Hdu = None,
     id_column: _Id = None,
     workers: Workers = None,
 ) -> None:

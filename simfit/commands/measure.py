@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ..errors import InputError
-from .common import Scheduler, Workers, warn
+from .common import Hdu, Scheduler, TableFile, Workers, warn
 
 
 def _map_option(text: str) -> Any:
@@ -21,13 +21,8 @@ def measure(
             help="FITS images or a cube: files, folders, globs, or a pattern with {id}.", show_default=False
         ),
     ],
-    output: Annotated[
-        Path,
-        typer.Option(
-            "--output", "-o", help="Table to write: .ecsv, .csv, .fits or .parquet.", show_default=False
-        ),
-    ],
-    hdu: Annotated[str | None, typer.Option(help="The science HDU, by number or name.")] = None,
+    output: TableFile,
+    hdu: Hdu = None,
     catalog: Annotated[Path | None, _map_option("Targets, by pixel or sky position, or by id.")] = None,
     segmap: Annotated[Path | None, _map_option("Labels; without them, sources are detected.")] = None,
     mask: Annotated[Path | None, _map_option("Non-zero where pixels are to be ignored.")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .common import ExperimentFile, Folder, Overwrite, Scheduler, Workers, print_table, warn
+from .common import ExperimentFile, Folder, Overwrite, Scheduler, Workers, conclude
 
 
 def bias(
@@ -23,7 +23,7 @@ def bias(
     with parallel.cluster(scheduler, workers) as where:
         folder, summary = run(experiment, output, workers=where, overwrite=overwrite)
     tables = [reporting.mean_changes(summary), reporting.limits(summary), reporting.fractions(summary)]
-    _conclude(tables, reporting.notes(summary), summary, folder)
+    conclude(tables, reporting.notes(summary), summary, folder)
 
 
 def _column(text: str) -> Any:
@@ -67,11 +67,10 @@ def trend(
     overwrite: Overwrite = False,
 ) -> None:
     """Bin statistics by redshift, and test their slopes."""
-    from ..settings import validate
-    from ..studies.trend import Trend, notes, run, slopes
+    from .. import api
+    from ..studies.trend import notes, slopes
 
     options = {
-        "table": table,
         "catalog": catalog,
         "columns": [name.strip() for names in columns or () for name in names.split(",") if name.strip()],
         "redshift": redshift,
@@ -85,17 +84,8 @@ def trend(
         "min_sn": min_sn,
         "max_ellipticity": max_ellipticity,
     }
-    given = validate(options, Trend, Path.cwd(), "the option ")
-    folder, summary = run(given, output, overwrite=overwrite)
-    _conclude([slopes(summary)], notes(summary), summary, folder)
-
-
-def _conclude(tables: list[list[list[str]]], notes: list[str], summary: dict[str, Any], folder: Path) -> None:
-    for rows in filter(None, tables):
-        print_table(rows)
-    typer.echo("\n".join(notes))
-    warn(summary["warnings"])
-    typer.echo(f"Report: {folder / 'report.html'}")
+    result = api.trend(table, output, overwrite=overwrite, **options)
+    conclude([slopes(result.summary)], notes(result.summary), result.summary, result.folder)
 
 
 COMMANDS = (bias, trend)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from ..inference.posterior import effective_size
 from ..morphology.jit import source_digest
 from ..parallel import Workers, completed
 from ..progress import progress
-from ..results import Results
+from ..results import Outcome, Results
 from . import coverage
 from .checks import check_fit
 from .comparison import Comparison
@@ -51,8 +51,8 @@ def calibrate(
     sampler: str | None = None,
     workers: Workers = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
-    """Test an experiment's intervals, as ``simfit calibrate`` does, and return the summary.
+) -> Outcome:
+    """Test an experiment's intervals, as ``simfit calibrate`` does.
 
     Parameters
     ----------
@@ -63,7 +63,7 @@ def calibrate(
     sampler
         ``"smc"`` or ``"emcee"``; by default both.
     experiment, output, workers, overwrite
-        As for `run`.
+        As for `simfit.run`.
     """
     path = Path(experiment)
     given = load_experiment(path)
@@ -95,7 +95,7 @@ def calibrate(
         fits, [one.fit.sampler for one in versions], names, given.model.law, about
     )
     summary = results.write(summary, tables, coverage.page(path.stem, summary, tables))
-    return {**summary, "folder": results.folder}
+    return Outcome(results.folder, summary)
 
 
 def _draw_surveys(design: Design, surveys: int, groups: int) -> list[list[Batch]]:

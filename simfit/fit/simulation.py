@@ -1,8 +1,8 @@
 """`simfit simulate`: an experiment's mocks as images and a truth table."""
 
 from functools import partial
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from astropy.io import fits
@@ -18,7 +18,7 @@ from ..parallel import Workers, ordered_map
 from ..progress import progress
 from ..report.page import Page, Section
 from ..report.style import sheet
-from ..results import FORMAT, Results
+from ..results import FORMAT, Outcome, Results
 from .mocks import CHUNK, Batch
 from .observed import field_batch, observe, selected_mocks, survey_batch
 from .setup import Setup
@@ -34,12 +34,14 @@ _TRUTH = {
 }
 
 
-def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bool = False) -> dict[str, Any]:
+def simulate(
+    file: str | PathLike, output: str | PathLike, *, workers: Workers = None, overwrite: bool = False
+) -> Outcome:
     """Write the mock survey that ``simfit abc`` would fit, or mocks under the observed sample's conditions."""
-    experiment = load_experiment(path)
+    experiment = load_experiment(path := Path(file))
     setup = Setup.from_experiment(experiment)
     results = Results.claim(
-        output,
+        Path(output),
         path.stem,
         "simulate",
         experiment,
@@ -74,7 +76,7 @@ def simulate(path: Path, output: Path, *, workers: Workers = None, overwrite: bo
         Page(f"Mock survey: {path.stem}", [section], [note]),
     )
     _write_cube(batch, records, results.folder / "images.fits", workers)
-    return summary
+    return Outcome(results.folder, summary)
 
 
 def _truth_table(truth: NDArray, setup: Setup) -> Table:

@@ -1,7 +1,6 @@
 """`simfit abc`: from an experiment file to a folder of results."""
 
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from ..experiment import load_experiment
 from ..inference.posterior import Posterior
 from ..parallel import Workers
 from ..report.page import Page
-from ..results import Results
+from ..results import Outcome, Results
 from . import products, reporting
 from .checks import histograms
 from .custom import fit_custom
@@ -27,45 +26,26 @@ _FILES = ("posterior.nc", "catalog.ecsv", "evolution.ecsv", "densities.ecsv", "s
 
 
 @dataclass(frozen=True)
-class Result:
-    """What `run` wrote to ``folder``: summary.json, the posterior and the measured catalogue."""
+class Result(Outcome):
+    """A fit also gives its posterior and its measured catalogue."""
 
-    folder: Path
-    summary: dict[str, Any]
     posterior: Posterior
     catalog: Table
 
 
 def run(
-    experiment: str | PathLike,
-    output: str | PathLike | None = None,
+    path: Path,
+    output: Path | None = None,
     *,
     sampler: str | None = None,
     compare_models: bool = False,
     workers: Workers = None,
     overwrite: bool = False,
 ) -> Result:
-    """Fit an experiment, as ``simfit abc`` does.
-
-    Parameters
-    ----------
-    experiment
-        The YAML file.
-    output
-        The folder to write; by default results/<the file's name>.
-    sampler
-        ``"smc"`` or ``"emcee"``, in place of the file's choice.
-    compare_models
-        Also weigh the laws for f(z) against each other.
-    workers
-        A number of processes or an Executor; by default a process per core. Results do not depend on it.
-    overwrite
-        Replace another experiment's results in ``output``.
-    """
-    path = Path(experiment)
+    """Fit an experiment. ``sampler`` and ``compare_models`` take the place of the file's choices."""
     given = load_experiment(path).with_fit(sampler=sampler, compare_models=compare_models or None)
     setup = Setup.from_experiment(given)
-    results = Results.claim(Path(output) if output else None, path.stem, "abc", given, overwrite, _FILES)
+    results = Results.claim(output, path.stem, "abc", given, overwrite, _FILES)
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
         design = Design(experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers)
         posterior, draws, summary, tables, page = (_fit_custom if setup.function else _fit_mergers)(
