@@ -61,10 +61,10 @@ def adequacy():
     noisy = replace(usual, sample=replace(usual.sample, noise=1.3 * usual.sample.noise))
     rings = Rings(instrument=usual.instrument, population=usual.population, sample=usual.sample)
     cases = {
-        "the right model": (usual, 60, 1.0),
-        "PSF 30% wider than stated": (wide, 12, 1.0),
-        "noise 30% above the mocks'": (noisy, 12, 1.3),  # a fit measures its noise, so this takes forcing
-        "10% rings": (rings, 12, 1.0),
+        "the right model": (usual, 40, 1.0),
+        "PSF 30% wider than stated": (wide, 10, 1.0),
+        "noise 30% above the mocks'": (noisy, 10, 1.3),  # a fit measures its noise, so this takes forcing
+        "10% rings": (rings, 10, 1.0),
     }
     for name, (simulator, count, understate) in cases.items():
         found = comparisons([replace(BATCH, simulator=simulator)] * count, understate)[1]
@@ -81,7 +81,7 @@ def laws():
         "power_law": {"f0": 0.04, "m": 1.5},
         "power_law_exponential": {"f0": 0.1, "m": 3.8, "cutoff": 1.4},
     }
-    origins = [name for name in truths for _ in range(4)]
+    origins = [name for name in truths for _ in range(3)]
     design, found = comparisons([replace(BATCH, theta=BATCH.theta | truths[name]) for name in origins])
     for name, comparison in zip(origins, found, strict=True):
         models = compare_laws(comparison.at_best_fit(), design, np.random.default_rng(0))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -65,11 +66,13 @@ def measure_files(
     by_file = count >= _MANY_FILES and max(shape) <= 2048
     each = replace(measurer, workers=1) if by_file else measurer
 
+    sent = inputs.absolute() if isinstance(measurer.workers, Executor) else inputs
+
     def jobs() -> Iterator[_Job]:
         for index in range(count):
             places = np.array([index]) if located is None else np.flatnonzero(located[0] == index)
             yield _Job(
-                inputs.only(index), count == 1, places, None if located is None else located[1][:, places]
+                sent.only(index), count == 1, places, None if located is None else located[1][:, places]
             )
 
     if len(shape) == 3:

@@ -110,8 +110,8 @@ class Population:
         ]
         odds = np.ones((len(counted), np.broadcast(*kinds, theta["minor_odds"], in_bin[0]).size))
         odds[MINOR], in_bin = theta["minor_odds"], in_bin / in_bin.sum(axis=0)
-        for rows, kind in zip(odds[MAJOR:].reshape(len(KINDS), RATIO_BINS, -1), kinds, strict=True):
-            rows[:] = kind * in_bin + 1e-30  # there are mergers even if every kind of them is given odds of 0
+        for block, kind in zip(odds[MAJOR:].reshape(len(KINDS), RATIO_BINS, -1), kinds, strict=True):
+            block[:] = kind * in_bin + 1e-30  # there are mergers even if each kind is given odds of 0
         odds /= np.where(counted[:, None], counted @ odds, ~counted @ odds)
         contexts, inverse = np.unique(context, return_inverse=True)
         merging = self.merger_fraction(theta, np.expm1(contexts * _Z_STEP)[:, None])

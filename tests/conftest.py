@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,14 @@ def data():
     if not (folder / "ceers").is_dir():
         pytest.skip("the real images are not distributed with simfit; point SIMFIT_DATA at them")
     return folder.resolve()
+
+
+@pytest.fixture
+def short_chains(monkeypatch):
+    """For tests that need a fit, but are not about its sampler."""
+    from simfit.fit import fitting
+
+    monkeypatch.setattr(fitting, "sample", partial(fitting.sample, quick=True))
 
 
 @pytest.fixture

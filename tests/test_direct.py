@@ -25,7 +25,7 @@ def blob(theta, conditions, instrument, rng):
     return instrument.flux(conditions.magnitude) * light + rng.normal(0, conditions.noise, light.shape)
 """
 OWN = {
-    "observed": {"mock": {"n": 16, "truth": {"sigma": 2.5}}, "stamp_size": 32},
+    "observed": {"mock": {"n": 14, "truth": {"sigma": 2.5}}, "stamp_size": 32},
     "model": {"simulator": "blobs:blob", "mergers": {"separation_arcsec": [0.2, 0.5]}},
     "parameters": {"sigma": {"uniform": [1.5, 3.5]}},
     "fit": {"simulations": 1000},

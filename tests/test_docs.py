@@ -51,9 +51,8 @@ def check_experiment(text):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.yaml")), ids=lambda path: path.name)
-def test_shipped_experiments(path, cli):
-    assert cli("init", path.stem)[0] == 0
-    check_experiment(Path(path.name).read_text(encoding="utf-8"))
+def test_shipped_experiments(path):
+    check_experiment(path.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
@@ -66,7 +65,11 @@ def test_tables_links_experiments_and_commands(page):
     for example in blocks(page, "yaml"):
         check_experiment(example)
     for name, *words in commands(page):
-        known = {flag for option in typer.main.get_command(app).commands[name].params for flag in option.opts}
+        known = {
+            flag
+            for option in typer.main.get_command(app).commands[name].params
+            for flag in option.opts + option.secondary_opts
+        }
         assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(words))) <= known
 
 
@@ -91,7 +94,7 @@ def test_python_examples_run(page):
     assert made.keys() - given.keys() - {"__builtins__"}
 
 
-def test_the_tutorial(cli):
+def test_the_tutorial(cli, short_chains):
     page, (stamps, _) = ROOT / "docs/tutorial.md", galaxies(36)
     fits.writeto("mosaic.fits", 0.01 * np.vstack([np.hstack(row) for row in np.split(stamps, 6)]))
     fits.writeto("weight.fits", np.full((504, 504), 1e4))

@@ -85,5 +85,5 @@ def test_overrides_replace_a_presets_fields(tmp_path):
 )
 def test_init_writes_each_shipped_experiment_once(cli, path):
     assert cli("init", path.stem)[0] == 0
-    assert load_experiment(Path(path.name)) == load_experiment(path)
+    assert Path(path.name).read_bytes() == path.read_bytes()
     assert cli("init", path.stem) == (1, f"Error: {path.name} exists already; move it first\n")

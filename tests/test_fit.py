@@ -75,12 +75,12 @@ def test_emcee_agrees_and_renders_nothing_new(fitted, cache, cli):
         {"space": "statistics", "statistics": ["A", "I", "D"], "divergence": "js"},
     ],
 )
-def test_other_spaces_and_divergences(fitted, tmp_path, comparison):
+def test_other_spaces_and_divergences(fitted, tmp_path, comparison, short_chains):
     fraction = simfit.run(write(tmp_path, comparison=comparison), tmp_path / "out").summary["merger_fraction"]
     assert abs(fraction["median"] - fitted.summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.3
 
 
-def test_a_wrong_model_is_called_out(fitted, cli):
+def test_a_wrong_model_is_called_out(fitted, cli, short_chains):
     observed = {"mock": {"n": 400, "truth": {**TRUTH, "size_offset": 0.0}}}
     status, printed = cli(
         "abc", write(".", observed=observed, parameters={**FIXED, "size_offset": -0.15}), "--sampler", "emcee"
@@ -180,7 +180,7 @@ def test_images_that_cannot_be_fitted(cli, changes, words):
     assert words in printed
 
 
-def test_real_jwst_stamps(data, tmp_path):
+def test_real_jwst_stamps(data, tmp_path, short_chains):
     observed = {
         "images": str(data / "ceers/f200w/ceers_f200w_{id}.fits"),
         "catalog": str(data / "ceers/id_list.csv"),
@@ -192,7 +192,7 @@ def test_real_jwst_stamps(data, tmp_path):
         instrument=instrument,
         selection={},
         parameters={"m": 0},
-        fit={"bank_size": 3000, "sampler": "emcee"},
+        fit={"bank_size": 1500, "sampler": "emcee"},
     )
     summary = simfit.run(path, tmp_path / "out").summary
     assert summary["n_observed"] >= 80

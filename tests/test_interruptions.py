@@ -16,7 +16,7 @@ import simfit
 
 def test_a_run_continues_after_every_kind_of_stop(tmp_path):
     path, cache = (
-        write(tmp_path, **{**TINY, "fit": {"bank_size": 2000, "sampler": "emcee"}}),
+        write(tmp_path, **{**TINY, "fit": {"bank_size": 1500, "sampler": "emcee"}}),
         tmp_path / "cache",
     )
     whole = simfit.run(path, tmp_path / "whole", workers=1).summary

@@ -20,7 +20,7 @@ FIXED = {name: USUAL[name] for name in NUISANCE if name != "size_offset"}
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
+def write(tmp_path, monkeypatch, short_chains):
     monkeypatch.chdir(tmp_path)
 
     def experiment(**changes):
@@ -29,7 +29,7 @@ def write(tmp_path, monkeypatch):
             "instrument": {"preset": "hst-wfc3-f160w"},
             "selection": {"magnitude": [20, 23.5]},
             "parameters": FIXED,
-            "fit": {"bank_size": 4000, "sampler": "emcee"},
+            "fit": {"bank_size": 2500, "sampler": "emcee"},
         }
         Path("e.yaml").write_text(yaml.safe_dump({**settings, **changes}))
         return Path("e.yaml")

@@ -86,7 +86,7 @@ class Survey:
             magnitude=used["magnitude"],
             redshift=self.used_redshifts,
             noise=np.nan_to_num(used["sky_sigma"]),
-            shape=self.shapes[self.used],
+            shape=self.shapes[self.used].astype(np.int16),
             correlation=round(float(np.clip(np.median(used["sky_correlation"]), -0.2, 0.9)), 2),
         )
 

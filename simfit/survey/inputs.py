@@ -99,6 +99,11 @@ class Inputs:
             self, paths=[self.paths[index]], maps={kind: [files[index]] for kind, files in self.maps.items()}
         )
 
+    def absolute(self) -> Self:
+        """For workers, which have working folders of their own."""
+        maps = {kind: [path.absolute() for path in files] for kind, files in self.maps.items()}
+        return replace(self, paths=[path.absolute() for path in self.paths], maps=maps)
+
     def open(self, index: int, *, may_be_blank: bool = False) -> tuple[ImageFile, Planes]:
         """An image, and its planes with the mask as booleans and the noise as a standard deviation."""
         image = (open_image if may_be_blank else open_science)(self.paths[index], self.hdu)
