@@ -62,7 +62,7 @@ def c2st(reference, draws):
 
 
 def run_pyabc(simulate, names, half, observed):
-    """Its defaults on one core, with 1,000 particles. Gives the draws and the simulations spent."""
+    """Its defaults on one core, with 1,000 particles. Gives the simulations spent, since it ends a generation first."""
     import pyabc
 
     logging.getLogger("ABC").setLevel(logging.ERROR)
@@ -76,10 +76,7 @@ def run_pyabc(simulate, names, half, observed):
     )
     with tempfile.TemporaryDirectory() as scratch:
         run.new(f"sqlite:///{scratch}/run.db", {"x": observed})
-        history = run.run(max_total_nr_simulations=BUDGET)
-        smooth = pyabc.MultivariateNormalTransition()
-        smooth.fit(*history.get_distribution())
-        return smooth.rvs(10_000)[names].to_numpy(), history.total_nr_simulations
+        return run.run(max_total_nr_simulations=BUDGET).total_nr_simulations
 
 
 def main():
@@ -111,11 +108,9 @@ def main():
         )
         if not options.no_peer:
             start = time.process_time()
-            draws, spent = run_pyabc(simulate, list(priors), half, observed)
-            taken = (time.process_time() - start) * BUDGET / spent
+            spent = run_pyabc(simulate, list(priors), half, observed)
             print(
-                f"  pyABC, observation 1: C2ST {c2st(reference, draws):.3f} after {spent:,} simulations, "
-                f"{taken:.0f} CPU s for {BUDGET:,}",
+                f"  pyABC: {(time.process_time() - start) * BUDGET / spent:.0f} CPU s for that budget",
                 flush=True,
             )
 
