@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +11,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already run on every 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_sessionstart(session):
+    """Compile the engine once, before the processes that share out the tests all would."""
+    if not hasattr(session.config, "workerinput"):
+        subprocess.run([sys.executable, "-c", "import simfit; simfit.measure([[0.0]], [[1]])"], check=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

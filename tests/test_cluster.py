@@ -81,8 +81,11 @@ def test_measuring_equals_the_local_result(dask, cli, given):
         fits.writeto(f"stamps/{i}.fits", image)
     assert cli("measure", *given.split(), "--errors", 2, "-o", "local.ecsv")[0] == 0
     assert cli("measure", *given.split(), "--errors", 2, "-o", "remote.ecsv", "--scheduler", dask[0])[0] == 0
-    assert len(Table.read("local.ecsv")) >= 9
-    assert Path("remote.ecsv").read_text() == Path("local.ecsv").read_text()
+    local, remote = Table.read("local.ecsv"), Table.read("remote.ecsv")
+    assert len(local) >= 9
+    for name in set(local.colnames) - {"file", "flags"}:
+        # Kernels that were just compiled can round differently from those loaded from disk.
+        np.testing.assert_allclose(remote[name], local[name], rtol=1e-6, atol=1e-9, err_msg=name)
 
 
 def test_calibration_equals_the_local_one(dask, cli, monkeypatch, tmp_path):

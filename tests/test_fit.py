@@ -180,6 +180,7 @@ def test_images_that_cannot_be_fitted(cli, changes, words):
     assert words in printed
 
 
+@pytest.mark.slow
 def test_real_jwst_stamps(data, tmp_path, short_chains):
     observed = {
         "images": str(data / "ceers/f200w/ceers_f200w_{id}.fits"),

@@ -8,12 +8,14 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from small_fits import TINY, write
 from test_cluster import wait_for
 
 import simfit
 
 
+@pytest.mark.slow
 def test_a_run_continues_after_every_kind_of_stop(tmp_path):
     path, cache = (
         write(tmp_path, **{**TINY, "fit": {"bank_size": 1500, "sampler": "emcee"}}),

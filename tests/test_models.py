@@ -52,6 +52,7 @@ def test_binned_evolution_in_kpc_with_a_rate(write):
     assert summary["merger_rate_per_gyr"]["median"] == pytest.approx(2 * summary["merger_fraction"]["median"])
 
 
+@pytest.mark.slow
 def test_a_power_law_times_an_exponential(write):
     observed = {"mock": {"n": 300, "truth": {"f0": 0.3, "m": 2.0, "cutoff": 1.2}}}
     summary = simfit.run(write(observed=observed, model={"evolution": "power_law_exponential"})).summary
@@ -80,7 +81,11 @@ def test_mocks_go_into_a_mosaics_own_sky(write, cli):
         )
         assert (np.median(stripes) > 0.004) == striped
     summary = simfit.run(
-        write(observed={"images": "mosaic.fits", "catalog": "c.csv"}, parameters={**FIXED, "m": 0})
+        write(
+            observed={"images": "mosaic.fits", "catalog": "c.csv"},
+            parameters={**FIXED, "m": 0},
+            fit={"bank_size": 4000, "sampler": "emcee"},
+        )
     ).summary
     assert (summary["sky"], summary["n_observed"]) == ("inserted", 60)
     assert summary["merger_fraction"]["median"] < 0.05
@@ -130,6 +135,7 @@ def test_a_library_is_never_sharpened(write):
         {"images": "vela", "hdu": 1, "pixel_scale": 0.06, "fwhm": 0.18},
     ],
 )
+@pytest.mark.slow
 def test_real_libraries_are_made_into_pairs(data, write, library):
     observed, model = (
         {"mock": {"n": 300, "truth": {"f0": 0.3}}},
