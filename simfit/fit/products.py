@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import numpy as np
-import xarray
 from astropy.table import Column, Table, vstack
 from numpy.typing import NDArray
 
@@ -270,17 +270,16 @@ def densities(fit: Fit) -> Table:
 def write_posterior(draws: dict[str, NDArray], chains: int, sampler: str, path: Path) -> None:
     """netCDF in ArviZ's layout: a ``posterior`` group with dimensions chain and draw."""
     length = len(next(iter(draws.values()))) // chains
-    dataset = xarray.Dataset(
-        {name: (("chain", "draw"), values.reshape(chains, length)) for name, values in draws.items()},
-        coords={"chain": np.arange(chains), "draw": np.arange(length)},
-        attrs={
-            "inference_library": "simfit",
-            "inference_library_version": __version__,
-            "format": FORMAT,
-            "sampler": sampler,
-        },
-    )
     content = io.BytesIO()  # HDF5 does not fail cleanly on a full disk
-    dataset.to_netcdf(content, group="posterior", engine="h5netcdf")  # type: ignore[call-overload]
+    with h5netcdf.File(content, "w") as file:
+        group = file.create_group("posterior")
+        group.dimensions = sizes = {"chain": chains, "draw": length}
+        for name, size in sizes.items():
+            group.create_variable(name, (name,), data=np.arange(size))
+        for name, values in draws.items():
+            group.create_variable(name, tuple(sizes), data=values.reshape(chains, length))
+        group.attrs.update(
+            inference_library="simfit", inference_library_version=__version__, format=FORMAT, sampler=sampler
+        )
     with replacing(path) as partial:
         partial.write_bytes(content.getvalue())
