@@ -65,6 +65,10 @@ def write(primary, *extensions, name="a.fits"):
         ({"TELESCOP": "Euclid", "EXPTIME": 100}, {"BUNIT": "ADU", "MAGZEROP": 24.57}, 29.57),
         ({"EXPTIME": 100}, {"MAGZEROP": 30.0}, None),
         ({"EXPTIME": 87.2}, {"BUNIT": "ELECTRON", "ZPAB": 29.8}, 29.8),
+        *(
+            ({**name, "EXPTIME": 87.2, "PHOTFNU": 0.38}, {"BUNIT": "ELECTRON", "ZPAB": 29.8}, 29.8)
+            for name in ({"TELESCOP": "Euclid"}, {"INSTRUME": "NISP"})
+        ),
         ({}, {"BUNIT": "nJy"}, 31.4),
         ({"FLUXMAG0": 63095734448.0194}, {}, 27.0),
         ({"MAGZERO": 29.78, "MAGZPT": 25.1987, "EXPTIME": 68.0}, {}, 29.78),
@@ -72,6 +76,11 @@ def write(primary, *extensions, name="a.fits"):
         ({"INSTRUME": "VIRCAM", "ESO INS FILT1 NAME": "Ks", "EXPTIME": 10}, CASU, 23 + 2.5 - 0.01 + 1.827),
         ({"INSTRUME": "VIRCAM", "ESO INS FILT1 NAME": "NB118", "EXPTIME": 10}, CASU, None),
         ({"INSTRUME": "VIRCAM", "PHOTZP": 30.0, "PHOTSYS": "AB", "EXPTIME": 10}, CASU, 30.0),
+        (
+            {"INSTRUME": "WFCAM", "FILTER": "K", "EXP_TIME": 10, "AMSTART": 1.3, "AMEND": 1.5},
+            {"MAGZPT": 24.0, "EXTINCT": 0.05},
+            24 + 2.5 - 0.02 + 1.9,
+        ),
         ({"PHOTZP": 0.0}, {}, 0.0),
         ({"MAGZERO": 99.0}, {}, None),
         *(({"EXPTIME": "53.9"}, {"BUNIT": unit}, 22.5) for unit in ("nanomaggy", "NANOMAGGIES", "nMgy")),
@@ -94,6 +103,12 @@ def test_zero_points(primary, own, expected):
 def test_real_headers(data, name, zero_point, pixel_scale):
     found = open_image(data / name, pixels=False).calibration
     assert (found.zero_point, found.pixel_scale) == pytest.approx((zero_point, pixel_scale), abs=2e-3)
+
+
+def test_casu_seeing_is_in_pixels():
+    path = write({}, (GALAXY, tangent(0.34)))
+    fits.setval(path, "SEEING", value=2.5, comment="[pixels] Average FWHM", ext=1)
+    assert open_image(path).calibration.fwhm == pytest.approx(0.85)
 
 
 @pytest.mark.parametrize("unit", ["ELECTRONS/S", "nanomaggy", "MJy/sr"])
@@ -188,6 +203,16 @@ def test_pan_starrs_old_wcs_keywords():
             32 + 2**16,
             2,
         ),
+        ({}, {"EXTNAME": "MASK", "MP_SAT": 1, "MP_INTRP": 2, "MP_CR": 3}, 4 + 8, 2),
+        (
+            {},
+            {"EXTNAME": "MASK", "MSKNAM00": "CR", "MSKVAL00": 8, "MSKNAM01": "SUSPECT", "MSKVAL01": 128},
+            128,
+            8,
+        ),
+        ({"TELESCOP": "Euclid"}, {"EXTNAME": "DQ"}, 2**11 + 2**15, 1),
+        ({"SOFTNAME": "CT_SWarp", "FILTER": "VIS"}, {"EXTNAME": "MASK"}, 16 + 2**24, 8),
+        ({"SOFTNAME": "CT_SWarp", "FILTER": "NIR_H"}, {"EXTNAME": "MASK"}, 2**11 + 2**15, 2**10),
         ({}, {"EXTNAME": "MASKBITS", "MBIT_3": "SATUR_R", "MBIT_12": "GALAXY"}, 4096, 8),
         (
             {},

@@ -62,6 +62,8 @@ def test_zero_point_is_that_of_the_public_images(name, expected, tolerance):
 @pytest.mark.parametrize(
     ("name", "one_count_per_second", "electrons_per_count", "seconds"),
     [
+        ("hst-wfc3-f160w-hudf", 25.9463, 1, 146_711),
+        ("hst-wfc3-f125w-hudf", 26.2303, 1, 94_500),
         ("hst-acs-f814w", 25.94, 1, 2028),
         ("jwst-nircam-f150w", 27.116, 2.05, 2830),
         ("jwst-nircam-f200w", 27.311, 2.05, 2830),
@@ -99,6 +101,22 @@ def test_roman_point_source_limit():
     roman = PRESETS["roman-f158"]
     noise = roman.pixel_noise * math.sqrt((9.65 + 12.63) / 2)
     assert roman.zero_point - 2.5 * math.log10(5 * noise) == pytest.approx(26.4, abs=0.1)
+
+
+@pytest.mark.parametrize(("band", "limit"), [("f150w", 29.00), ("f200w", 29.16), ("f444w", 28.54)])
+def test_ceers_point_source_limit(band, limit):
+    nircam = PRESETS[f"jwst-nircam-{band}"]
+    offsets = (np.arange(65) - 32) * nircam.pixel_scale
+    inside = (nircam.depth.radius - np.hypot(*np.meshgrid(offsets, offsets))) / nircam.pixel_scale
+    enclosed = np.sum(star(nircam.psf, nircam.pixel_scale) * np.clip(inside + 0.5, 0, 1))
+    assert nircam.depth.magnitude + 2.5 * math.log10(enclosed) == pytest.approx(limit, abs=0.15)
+
+
+def test_candels_wide_gain_is_the_exposure_of_a_mosaic(data):
+    """The UDS mosaic's header lists its exposures, four at each pointing."""
+    header = fits.getheader(data / "candels/grav_arc/uds_H.gf10713.fits", 1)
+    seconds = 4 * np.mean(list(header["D*DEXP"].values()))
+    assert PRESETS["hst-wfc3-f160w"].gain == pytest.approx(seconds, rel=0.05)
 
 
 def test_rubin_surface_brightness_limit():

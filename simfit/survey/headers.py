@@ -146,7 +146,7 @@ def _zero_point(cards: Cards, unit: units.UnitBase | None, seconds: float | None
     ):
         return None
     time = 2.5 * math.log10(seconds) if seconds else math.nan
-    hst = _hst_zero_point(cards)
+    hst = None if _is_euclid(cards) else _hst_zero_point(cards)
     if hst and (unit in _COUNTS or _is_rate(unit)) and seconds:
         found = hst + time
     elif (stated := cards.positive(*_PER_UNIT, *_MORE_PER_UNIT)) or cards.number("PHOTZP") == 0:  # as in KiDS
@@ -171,8 +171,9 @@ def _zero_point(cards: Cards, unit: units.UnitBase | None, seconds: float | None
 
 
 def _is_euclid(cards: Cards) -> bool:
-    """SCAMP also writes MAGZEROP, with another meaning."""
-    return cards.text("TELESCOP").lower() == "euclid" or cards.text("INSTRUME").upper().startswith("VIS")
+    """Its MAGZEROP means something else than SCAMP's, and its PHOTFNU is in µJy where HST's is in Jy."""
+    instrument = cards.text("INSTRUME").upper()
+    return cards.text("TELESCOP").lower() == "euclid" or instrument.startswith(("VIS", "NISP"))
 
 
 def _hst_zero_point(cards: Cards) -> float | None:

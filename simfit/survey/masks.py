@@ -12,12 +12,15 @@ from .headers import Cards
 _HARMLESS = re.compile(
     # Rubin and HSC
     r"DETECTED(_NEGATIVE)?|NOT_DEBLENDED|INEXACT_PSF|SENSOR_EDGE|CLIPPED|REJECTED|CROSSTALK|BRIGHT_OBJECT"
-    r"|ITL_DIP|VIGNETTED|SUSPECT|INJECTED\w*|FAKE"
+    r"|ITL_DIP|VIGNETTED|SUSPECT|INJECTED\w*|FAKE|COSMIC_RAY|INTERPOLATED"
     # Legacy Surveys
     r"|NPRIM\w*|BRIGHT|MED(IUM)?|GAL(AXY)?|CLUST(ER)?|BAIL(OUT)?|WISEM?[12]|SUB_?BLOB|RESOLVED|MCLOUDS|WISE_GAIA"
     # Pan-STARRS
     r"|STARCORE|CONV\.POOR"
 )
+_RUBIN_NAMES = {"CR": "COSMIC_RAY", "INTRP": "INTERPOLATED"}  # Pan-STARRS's CR is not repaired
+# Saturation and missing data. A mosaic has every frame's other flags, though it left those pixels out.
+_EUCLID_MOSAIC_BAD = {"VIS": 1 | 1 << 3 | 1 << 22, "NIR": 1 | 1 << 10}
 _HST_HARMLESS = {"ACS": 16 | 64, "UVIS": 16 | 64, "IR": 16 | 512, "WFPC2": 1024}
 _MOST_HIDDEN = 0.9
 _SAMPLED = 1024  # rows or stamps
@@ -28,7 +31,7 @@ def _named_bits(cards: Cards) -> dict[str, int]:
     bits = {}
     for key in cards:
         if found := re.fullmatch(r"MP_(.+)", key):
-            bits[found[1]] = 1 << int(cards.number(key) or 0)
+            bits[_RUBIN_NAMES.get(found[1], found[1])] = 1 << int(cards.number(key) or 0)
         elif found := re.fullmatch(r"MBIT_(\d+)", key):
             bits[cards.text(key)] = 1 << int(found[1])
         elif found := re.fullmatch(r"MB_(.+)", key):
@@ -42,6 +45,8 @@ def bad_bits(cards: Cards) -> int:
     """The bits that mark a pixel as bad; -1 for all."""
     if named := _named_bits(cards):
         return ~sum({value for name, value in named.items() if _HARMLESS.fullmatch(name.upper())})
+    if cards.text("SOFTNAME") == "CT_SWarp":  # Euclid's mosaics
+        return _EUCLID_MOSAIC_BAD.get(cards.text("FILTER")[:3].upper(), -1)
     if re.search(r"(^|\.)(DQ|FLG)$", cards.text("EXTNAME").upper()):
         if cards.text("TELESCOP").upper() in ("JWST", "EUCLID") or any(
             key.startswith("MSK_FLAG") for key in cards
