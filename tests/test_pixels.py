@@ -187,6 +187,54 @@ def test_spikes_are_repaired(kind, drizzled):
     np.testing.assert_allclose(turned["asymmetry"], table["asymmetry"], atol=1e-6)
 
 
+def spread(rows, columns, height, sigma=0.45):
+    hit = np.zeros((84, 84))
+    hit[rows, columns] = height
+    return ndimage.gaussian_filter(hit, sigma)
+
+
+WIDE_HITS = {
+    "spread track": spread(50, np.s_[44:52], 800, 0.4),
+    "spread diagonal": spread(range(46, 53), range(30, 37), 800, 0.4),
+    "3 x 3": spread(np.s_[33:36], np.s_[47:50], 500, 0),
+    "2 x 2 by the nucleus": spread(np.s_[43:45], np.s_[43:45], 900, 0),
+}
+
+
+@pytest.mark.parametrize("kind", WIDE_HITS)
+def test_wide_hits_are_repaired(kind):
+    images = noisy(disc(), 6)
+    table, truth = simfit.measure(images + WIDE_HITS[kind]), simfit.measure(images)
+    assert set(table["flags"]) == {"repaired"}
+    for name in ("asymmetry", "smoothness", "gini"):
+        np.testing.assert_allclose(table[name], truth[name], atol=0.03, err_msg=name)
+
+
+def test_a_wide_track_over_the_nucleus_leaves_nothing_to_measure():
+    table = simfit.measure(noisy(disc(), 6) + spread(42, np.s_[36:48], 2000, 0.4))
+    assert flagged(table, "masked_core").all()
+    assert np.isnan(table["asymmetry"]).all()
+
+
+@pytest.mark.parametrize(("fwhm", "sharp"), [(1.4, True), (1.55, True), (1.9, False), (3, False)])
+def test_what_could_be_a_hit_or_a_star_is_flagged(fwhm, sharp):
+    stars = [
+        drawn(galsim.Gaussian(fwhm=fwhm, flux=3000), offset=(7 + shift, 5.3)) for shift in (0, 0.25, 0.5)
+    ]
+    assert set(simfit.measure(noisy(disc(), 3) + stars)["flags"]) <= (
+        {"sharp", "unresolved|sharp"} if sharp else {"", "unresolved"}
+    )
+
+
+@pytest.mark.parametrize("width", [1.4, 1.9, 2.4])
+def test_a_diffraction_ring_is_not_a_track(width):
+    star = galsim.Convolve(galsim.Airy(lam_over_diam=width, obscuration=0.33), galsim.Pixel(1))
+    rng = np.random.default_rng(0)
+    for flux in np.geomspace(2000, 20_000, 12):
+        image = disc() + drawn(star.withFlux(flux), offset=rng.normal(0, 4, 2)) + noise(rng)
+        np.testing.assert_array_equal(inspect_image(image)[0], image)
+
+
 def test_a_cosmic_ray_is_no_source():
     image = noise(np.random.default_rng(0))
     image[20, 20:25] += 500
@@ -216,7 +264,8 @@ def test_an_unblurred_cusp_is_kept(index):
 def cluster():
     """Over 1,024 peaks in one blend, and a pair apart from it."""
     rng, stars = np.random.default_rng(0), np.zeros((400, 460))
-    stars[tuple(rng.integers(20, 380, (2, 3600)))] = rng.uniform(1000, 3000, 3600)
+    stars[20:380, 20:380] = 5
+    stars[24:376:9, 24:376:9] = rng.uniform(1000, 3000, (40, 40))
     stars[200, 425] = stars[207, 425] = 2000
     return ndimage.gaussian_filter(stars, 1.2) + noise(rng, stars.shape)
 
@@ -225,9 +274,18 @@ def cluster():
 def test_a_crowded_blend_stops_nothing(cluster, most, monkeypatch):
     monkeypatch.setattr(detection, "_MOST_BRANCHES", most)
     found = Detector()(cluster, sky=0.0, sigma=1.0)
+    assert len(found.unsplit) == (most == 1024)
     assert found.segmap[cluster > 20].all()
     assert found.segmap[200, 425] != found.segmap[207, 425]
     assert found.segmap.max() == len(found.flux)
+
+
+def test_a_blend_that_cannot_be_parted_is_not_measured(cluster, monkeypatch):
+    monkeypatch.setattr(detection, "_MOST_BRANCHES", 1024)
+    table = simfit.measure(cluster, sky=0.0, sigma=1.0, statistics=["flux", "xc_centroid", "yc_centroid"])
+    assert list(table["flags"][np.isnan(table["flux"])]).count("crowded|hidden") == 1
+    assert np.nanmax(table["flux"]) < 0.01 * cluster.sum()
+    assert nearest(table, 425, 200)["flux"] == pytest.approx(2000, rel=0.1)
 
 
 def test_without_deblending_a_source_is_a_connected_piece(cluster):

@@ -103,12 +103,13 @@ ROW = np.dtype([(name, "f8") for name in (*COLUMNS, "reach")] + [("flag", "i8")]
     CROWDED,
     HIDDEN,
     UNCERTAIN_SKY,
-) = (1 << i for i in range(18))
+    SHARP,
+) = (1 << i for i in range(19))
 
 Flag = IntFlag(  # type: ignore[misc]
     "Flag",
-    "no_source no_flux masked_core cut_off no_petrosian no_footprint no_sky unresolved "
-    "edge truncated_aperture padding masked noise_mismatch shared repaired crowded hidden uncertain_sky",
+    "no_source no_flux masked_core cut_off no_petrosian no_footprint no_sky unresolved edge "
+    "truncated_aperture padding masked noise_mismatch shared repaired crowded hidden uncertain_sky sharp",
 )
 
 

@@ -10,7 +10,7 @@ from .level import overall_level
 from .noise import LAGS, Noise, measure_noise
 from .padding import mark_map_gaps, missing_pixels
 from .pixels import blank, bounds_of
-from .spikes import repair_spikes
+from .repair import repair_spikes
 from .surroundings import separate
 
 

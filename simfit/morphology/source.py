@@ -9,13 +9,14 @@ from . import columns as c
 from .apertures import EXTENT, Aperture, circle, petrosian_radius, row_sums
 from .asymmetry import asymmetry, least_asymmetric_centre, rotation_residual
 from .background import fit_background, flat_background, source_shape, subtract
+from .edges import has_sharp_feature
 from .jit import Bools, Box, Floats, Labels, at_run_time, entry_point
 from .level import measure_level
 from .moments import centroid, ellipse
 from .noise import Noise, is_noise_free, measure_noise
 from .padding import mark_map_gaps, missing_pixels
-from .pixels import blank, crop, paste, peak, total, whole
-from .spikes import repair_spikes
+from .pixels import blank, crop, paste, peak, square, total, whole
+from .repair import repair_spikes
 from .stages import (
     Options,
     circular_statistics,
@@ -25,9 +26,10 @@ from .stages import (
     mid_statistics,
     outer_statistics,
 )
-from .surroundings import coverage_flags, neighbour_flags, repair_flag, separate, source_noise
+from .surroundings import coverage_flags, neighbour_flags, repair_flags, separate, source_noise
 
 _MOST_DOUBT = 0.06  # share of a source's flux that may hang on telling its wings from a sky left in
+_SHARP = 1.7  # px; a feature narrower than this may be a hit, or a star in an undersampled image
 
 
 @entry_point
@@ -59,7 +61,7 @@ def measure_window(
     repaired = repair_spikes(data, scatter)
     if repaired.size:
         image, segment, sky = separate(data, segmap, label)
-        row.flag |= repair_flag(repaired, segmap, label, 0.0, 0.0, -1.0)
+        row.flag |= repair_flags(repaired, segment, 0.0, 0.0, -1.0)
 
     mid_x, mid_y = 0.5 * (bounds[2] + bounds[3] - 1), 0.5 * (bounds[0] + bounds[1] - 1)
     level, pedestal = measure_level(sky, mid_x, mid_y, half, noise.sigma)
@@ -103,7 +105,10 @@ def measure_window(
     row.flag |= coverage_flags(missing, mask, (x, y), (peak_x, peak_y), radius)
     for at_x, at_y in ((x, y), (peak_x, peak_y)):  # the centroid shies away from what is hidden
         row.flag |= neighbour_flags(segmap, label, at_x, at_y, radius)
-    row.flag |= repair_flag(repaired, segmap, label, x, y, 2.0 * radius)
+    row.flag |= repair_flags(repaired, segment, peak_x, peak_y, 2.0 * radius)
+    for box in (bounds, square(x, y, EXTENT * radius)):
+        if scatter.sigma > 0.0 and has_sharp_feature(image, box, scatter.sigma, _SHARP):
+            row.flag |= c.SHARP
     if row.flag & (c.MASKED_CORE | c.CUT_OFF):
         return plane.hint
     row.flux = row.flux_segment + (flux_beyond(image, segment, x, y, EXTENT * rp) if rp == rp else 0.0)

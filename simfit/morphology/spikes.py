@@ -1,4 +1,4 @@
-"""Hot and cold pixels and cosmic rays: features sharper than any star, which are found and repaired.
+"""Hot and cold pixels and cosmic rays: finding features that are sharper than any star.
 
 A spike is a group of pixels that is one or two wide wherever a row or a column cuts it. Light that came
 through a telescope lifts the pixels on either side of such a cut, the shoulders, and a spike does not.
@@ -8,12 +8,13 @@ import math
 
 import numpy as np
 
+from .edges import FEWEST, edges_at
 from .jit import Floats, Ints, at_run_time, kernel
-from .noise import Noise
-from .pixels import crop, median, neighbour_steps, peak, whole, widen
+from .pixels import crop, median, neighbour_steps, peak
 
-_MARGIN = 5  # px that a cut, or the patch that gives the local noise, reaches past a pixel
-_FAINTEST = 7.0  # sigma; noise makes a spike this high in under one pixel of 10^9
+_WIDEST = 7  # px across a hit that can be interpolated over
+MARGIN = _WIDEST + 2  # px that a cut, or the patch that gives the local noise, reaches past a pixel
+FAINTEST = 7.0  # sigma; noise makes a spike this high in under one pixel of 10^9
 _MEMBER = 3.5  # sigma by which a pixel exceeds its surroundings to join a spike
 _SHARES = 0.08, 0.3, 0.6  # of its seed's excess, at which a spike is outlined: tracks are uneven
 _RIPPLE = 1e-3  # of the peak: more than drawing by Fourier transform leaves in a model without noise
@@ -24,6 +25,10 @@ _STAR = 0.28, 0.035
 _SHARPEST = 0.11, 0.01
 _LIFT = 0.09  # the same limit for `_lift`, which is at least 0.17 for a star of FWHM 1.4 px
 _SURE = 3.2  # standard errors by which the shoulders fall short of that star's
+# FWHM in px of a star whose edges a wide hit must outdo: if it is a track, and if it is round as a star is.
+_NARROWEST, _NARROWEST_BLOB = 1.35, 1.15
+_RING, _RING_RADIUS = 0.08, 4.0  # most of a star's peak in its first ring, and px out to which that holds
+_RAYS = 12  # px; a star's pattern is followed this far, falling as the square of the radius
 _CUSP = 2.0  # a cusp falls this many times faster from 1 to 2 px than from 2 to 3; a blurred core does not
 
 
@@ -35,7 +40,7 @@ def _is_sharp(values: Floats, at: int, step: int, sign: float, sigma: float) -> 
         shoulders = 0.5 * sign * (values[at - step] + values[at + width * step])
         beyond = 0.5 * sign * (values[at - 2 * step] + values[at + (width + 1) * step])
         height = sign * values[at] - shoulders
-        if height > 0.8 * _FAINTEST * sigma and not shoulders - beyond > 0.5 * height / width**2 + sigma:
+        if height > 0.8 * FAINTEST * sigma and not shoulders - beyond > 0.5 * height / width**2 + sigma:
             return True
     return False
 
@@ -88,12 +93,12 @@ def _local_noise(image: Floats, seed: int, inside: Ints) -> float:
 
 
 @kernel
-def _cut(inside: Ints, at: int, step: int) -> tuple[int, int]:
-    """The first pixel before and the first after a marked run, looking no more than 3 px each way."""
+def cut(inside: Ints, at: int, step: int) -> tuple[int, int]:
+    """The first pixel before and the first after a marked run, looking no more than `_WIDEST` px each way."""
     before, after = at - step, at + step
-    while inside[before] and before > at - 3 * step:
+    while inside[before] and before > at - _WIDEST * step:
         before -= step
-    while inside[after] and after < at + 3 * step:
+    while inside[after] and after < at + _WIDEST * step:
         after += step
     return before, after
 
@@ -132,14 +137,14 @@ def _is_spike(image: Floats, members: Ints, inside: Ints, sign: float, sigma: fl
     for at in members:
         narrow = False
         for axis, step in enumerate((at_run_time(1), image.shape[1])):
-            before, after = _cut(inside, at_run_time(at), step)
+            before, after = cut(inside, at_run_time(at), step)
             width = (after - before) // step - 1
             narrow |= width <= 2
             if width > 2 or before != at - step or width == members.size == 2:
                 continue
             # A blurred line is wider where it is cut obliquely, so a track's steps are judged as thin cuts.
             across = image.shape[1] + 1 - step
-            start, end = _cut(inside, at_run_time(at), across)
+            start, end = cut(inside, at_run_time(at), across)
             wide = int(width == 2 and (not track or end - start > 4 * across))
             first = 0.5 * sign * (values[before] + values[after])
             second = 0.5 * sign * (values[before - step] + values[after + step])
@@ -163,13 +168,13 @@ def _is_spike(image: Floats, members: Ints, inside: Ints, sign: float, sigma: fl
             return False
     cuts, height, shoulders = sums[0, 0] + sums[1, 0], sums[0, 1] + sums[1, 1], sums[0, 2] + sums[1, 2]
     error = sigma * math.sqrt(cuts)
-    if cuts < max(2.0, 0.4 * members.size) or height < math.sqrt(2.0) * _FAINTEST * error:
+    if cuts < max(2.0, 0.4 * members.size) or height < math.sqrt(2.0) * FAINTEST * error:
         return False
     if falling and inner_fall > max(_CUSP * outer_fall, 4.0 * error):
         return False
     level = True
     for axis in range(2):
-        if sums[axis, 1] < 0.7 * _FAINTEST * sigma * sums[axis, 0]:
+        if sums[axis, 1] < 0.7 * FAINTEST * sigma * sums[axis, 0]:
             return False
         level &= sums[axis, 2] <= sums[axis, 4] + 3.0 * sigma * math.sqrt(sums[axis, 0])
     if members.size == 1:
@@ -181,15 +186,50 @@ def _is_spike(image: Floats, members: Ints, inside: Ints, sign: float, sigma: fl
 
 
 @kernel
+def _diffracted(image: Floats, at: int, known: Floats) -> float:
+    """The most that the rings and rays of a nearby star or nucleus could add to a pixel. They are thin too."""
+    y, x = divmod(at, image.shape[1])
+    brightest, star, share = 0.0, at, 0.0
+    for j in range(max(y - _RAYS, 0), min(y + _RAYS + 1, image.shape[0])):
+        for i in range(max(x - _RAYS, 0), min(x + _RAYS + 1, image.shape[1])):
+            fall = _RING_RADIUS**2 / max((j - y) ** 2 + (i - x) ** 2, _RING_RADIUS**2)
+            if fall * (image[j, i] - image[y, x]) > brightest:
+                brightest, star, share = (
+                    fall * (image[j, i] - image[y, x]),
+                    j * image.shape[1] + i,
+                    _RING * fall,
+                )
+    return share * _excess(image, at_run_time(star), known)
+
+
+@kernel
+def _mark_wide_hit(image: Floats, seed: int, least: float, sigma: float, work: tuple) -> int:
+    """Mark a hit that is wider than a spike but has edges as sharp, as when its charge has spread."""
+    known, inside, bad = work
+    members, bright, edges = _outline(image, seed, 1.0, least, np.nan, work), 0, 0
+    for at in members:
+        bright += known[at] > _SHARES[1] * known[seed]
+    if bright > 2 and members.size < _LONGEST:  # a cusp has one bright pixel
+        fwhm = _NARROWEST if _is_track(members, known, image.shape[1]) else _NARROWEST_BLOB
+        for at in members:
+            edges += edges_at(image, at_run_time(at), sigma, fwhm)
+    for at in members:
+        inside[at], bad[at] = 0, bad[at] | (edges >= FEWEST)
+    return members.size if edges >= FEWEST else 0
+
+
+@kernel
 def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple[Floats, Ints, Ints]) -> int:
     """Mark the spike that holds ``seed``, if there is one, and give its number of pixels."""
     known, inside, bad = work
     excess, previous = sign * _excess(image, seed, known), 0
-    if not excess > 0.8 * _FAINTEST * sigma:
+    if not excess > 0.8 * FAINTEST * sigma:
         return 0
     for step in neighbour_steps(image.shape[1]):  # the pixels beside a hot one look cold, and the reverse
         if -sign * _excess(image, at_run_time(seed + step), known) > excess:
             return 0
+    if excess < _diffracted(image, seed, known):
+        return 0
     for trial in range(2 * len(_SHARES)):
         least = max(_SHARES[trial // 2] * excess, _MEMBER * sigma)
         members = _outline(image, seed, sign, least, 0.5 * sigma if trial % 2 else np.nan, work)
@@ -202,24 +242,8 @@ def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple
             inside[at], bad[at] = 0, bad[at] | found
         if found:
             return members.size
-    return 0
-
-
-@kernel
-def _interpolate(image: Floats, at: int, bad: Ints) -> float:
-    """A marked pixel's value from the cubics along its row and its column; the shorter gap counts more."""
-    values, summed, weights = image.ravel(), 0.0, 0.0
-    for step in (at_run_time(1), image.shape[1]):
-        before, after = _cut(bad, at, step)
-        left, right = (at - before) // step, (after - at) // step
-        value = (right * values[before] + left * values[after]) / (left + right)
-        if bad[before] or bad[after] or value != value:
-            continue
-        bend = values[before] + values[after] - values[before - step] - values[after + step]
-        if bend == bend and not (bad[before - step] or bad[after + step]):
-            value += 0.5 * bend * left * right / (left + right + 1)
-        summed, weights = summed + value / (left + right) ** 4, weights + 1.0 / (left + right) ** 4
-    return summed / weights
+    least = max(_SHARES[0] * excess, _MEMBER * sigma)
+    return _mark_wide_hit(image, seed, least, sigma, work) if sign > 0.0 else 0
 
 
 @kernel
@@ -227,51 +251,40 @@ def _seeds(image: Floats, sigma: float) -> Ints:
     """Flat indices of the pixels that are sharp along an axis; complemented for those that are cold."""
     values, width = image.ravel(), image.shape[1]
     seeds, n = np.empty(values.size, np.int32), 0
-    for y in range(_MARGIN, image.shape[0] - _MARGIN):
-        start = y * width + _MARGIN
+    for y in range(MARGIN, image.shape[0] - MARGIN):
+        start = y * width + MARGIN
         here, left, right = values[start:], values[start - 1 :], values[start + 1 :]
         below, above, steep = values[start - width :], values[start + width :], 0
-        for x in range(width - 2 * _MARGIN):
-            steep += abs(2.0 * here[x] - left[x] - right[x]) > 1.6 * _FAINTEST * sigma
-            steep += abs(2.0 * here[x] - below[x] - above[x]) > 1.6 * _FAINTEST * sigma
-        for at in range(start, start + (width - 2 * _MARGIN) * (steep > 0)):
+        for x in range(width - 2 * MARGIN):
+            steep += abs(2.0 * here[x] - left[x] - right[x]) > 1.6 * FAINTEST * sigma
+            steep += abs(2.0 * here[x] - below[x] - above[x]) > 1.6 * FAINTEST * sigma
+        for at in range(start, start + (width - 2 * MARGIN) * (steep > 0)):
             along = 2.0 * values[at] - values[at - 1] - values[at + 1]
             down = 2.0 * values[at] - values[at - width] - values[at + width]
             bend, step = (along, 1) if abs(along) > abs(down) or down != down else (down, width)
             sign = math.copysign(1.0, bend)
-            if abs(bend) > 1.6 * _FAINTEST * sigma and _is_sharp(values, at, step, sign, sigma):
+            if abs(bend) > 1.6 * FAINTEST * sigma and (
+                _is_sharp(values, at, step, sign, sigma)
+                or (sign > 0.0 and edges_at(image, at, sigma, _NARROWEST) > 0)
+            ):
                 seeds[n], n = (at if sign > 0.0 else ~at), n + 1
     return seeds[:n]
 
 
 @kernel
-def repair_spikes(image: Floats, noise: Noise) -> Ints:
-    """Interpolate over the spikes in place, and give their pixels' flat indices.
+def mark_spikes(image: Floats, sigma: float) -> tuple[Ints, Floats]:
+    """1 for the pixels of spikes, and their excess; both empty if there are none.
 
-    Nothing is repaired where the sky has no noise, since single photons are spikes too.
+    ``image`` needs a border of `MARGIN` NaN, and ``sigma`` is the noise from one pixel to the next.
     """
-    # Differences of adjacent pixels are all that is used, and correlation makes them quieter.
-    sigma = noise.sigma * math.sqrt(1.0 - min(max(0.5 * (noise.along_x[1] + noise.along_y[1]), 0.0), 0.5))
-    repaired, n = np.empty(image.size, np.int32), 0
-    for _ in range(3 if sigma > 0.0 else 0):  # a spike can hide a fainter one beside it
-        wide = crop(image, widen(whole(image), at_run_time(_MARGIN)), np.nan)
-        seeds = _seeds(wide, sigma)
-        if seeds.size == 0:
-            break
-        top = peak(image)[0]
-        least = 0.0 if sigma > 0.01 * _RIPPLE * top else _RIPPLE * top
-        bad, found = np.zeros(wide.size, np.int32), 0
-        work = np.full(wide.size, np.nan), np.zeros(wide.size, np.int32), bad
-        for seed in seeds:
-            at = at_run_time(max(seed, ~seed))
-            if abs(_excess(wide, at, work[0])) > least:
-                found += _mark_spike(wide, at, 1.0 if seed >= 0 else -1.0, sigma, work)
-        if found == 0:
-            break
-        for at in range(wide.size):
-            if bad[at] and n < repaired.size:
-                y, x = at // wide.shape[1] - _MARGIN, at % wide.shape[1] - _MARGIN
-                value = _interpolate(wide, at, bad)
-                image[y, x] = value if value == value else image[y, x] - work[0][at]
-                repaired[n], n = y * image.shape[1] + x, n + 1
-    return repaired[:n]
+    seeds, found = _seeds(image, sigma), 0
+    size = image.size if seeds.size else 0
+    work = np.full(size, np.nan), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    top = peak(image)[0] if seeds.size else 0.0
+    least = 0.0 if sigma > 0.01 * _RIPPLE * top else _RIPPLE * top
+    for seed in seeds:
+        at = at_run_time(max(seed, ~seed))
+        if abs(_excess(image, at, work[0])) > least:
+            found += _mark_spike(image, at, 1.0 if seed >= 0 else -1.0, sigma, work)
+    size = size if found else 0
+    return work[2][:size], work[0][:size]

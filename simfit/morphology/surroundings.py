@@ -9,10 +9,12 @@ from . import columns as c
 from .apertures import EXTENT, circle, enclosed, row_sums
 from .jit import Bools, Floats, Ints, Labels, kernel
 from .noise import Noise
-from .pixels import any_within, blank, square
+from .pixels import any_within, blank, square, total
 
 MISMATCH = 4.0  # factor between a noise map and the sky's scatter that drizzling cannot explain
 _CORE = 3.0  # px around the peak that must be usable
+_MOST_REPAIRED = 11  # of those 28 pixels; a line one pixel wide leaves enough to interpolate from
+_MOST_GUESSED = 0.1  # share of the flux under a wider repair, which may have taken a second nucleus with it
 _MOST_LOST = 0.15  # share of the Petrosian circle that may be off the image, missing or under neighbours
 _CROWDED = 0.05  # share of the circle of 1.5 rp under neighbours at which C begins to move, by 0.03
 
@@ -113,10 +115,15 @@ def neighbour_flags(segmap: Labels, label: int, x: float, y: float, rp: float) -
 
 
 @kernel
-def repair_flag(repaired: Ints, segmap: Labels, label: int, x: float, y: float, radius: float) -> int:
-    """The flag for a repaired pixel in the segment, or within ``radius`` of (x, y)."""
+def repair_flags(repaired: Ints, segment: Floats, x: float, y: float, radius: float) -> int:
+    """Flags for repaired pixels in the segment, or within ``radius`` of its peak at (x, y)."""
+    count, in_core, light = 0, 0, 0.0
     for at in repaired:
-        j, i = divmod(at, segmap.shape[1])
-        if segmap[j, i] == label or (segmap[j, i] == 0 and math.hypot(i - x, j - y) <= radius):
-            return c.REPAIRED
-    return 0
+        j, i = divmod(at, segment.shape[1])
+        own, distance = segment[j, i] == segment[j, i], math.hypot(i - x, j - y)
+        count, in_core = count + (own or distance <= radius), in_core + (distance <= min(radius, _CORE))
+        light += segment[j, i] if own else 0.0
+    lost = in_core > _MOST_REPAIRED or (
+        count > 2 * _MOST_REPAIRED and light > _MOST_GUESSED * total(segment)[0]
+    )
+    return (c.REPAIRED if count else 0) | (c.MASKED_CORE if lost and radius > 0.0 else 0)

@@ -21,11 +21,15 @@ _NOISE_FLOOR = 1e-4  # of the peak, so that noise-free images have a threshold t
 _SAME_SKY = 0.05  # sigma, by which two fits of the sky may differ and give the same segments
 _LEVELS = 16  # thresholds at which a blend is searched for branches; with 1, sep does not deblend
 _MOST_BRANCHES = 32_000  # sep numbers a blend's branches with 16 bits
+_UNSPLIT = -1  # in place of sep's own flags
 _SEP_LIMITS = threading.Lock()  # sep keeps its buffer sizes in globals
 
 
 class Sources(NamedTuple):
-    """What was found in an image. Source ``i`` has label ``i + 1``; positions are of the filtered peaks."""
+    """What was found in an image. Source ``i`` has label ``i + 1``; positions are of the filtered peaks.
+
+    ``unsplit`` has the labels of any blends with too many peaks to be parted.
+    """
 
     segmap: NDArray[np.int64]
     x: NDArray
@@ -33,6 +37,7 @@ class Sources(NamedTuple):
     flux: NDArray
     sigma: float
     correlation: float
+    unsplit: tuple[int, ...] = ()
 
 
 def _mesh(image: NDArray) -> tuple[sep.Background, NDArray]:
@@ -121,8 +126,9 @@ class Detector:
             nothing = np.empty(0)
             return Sources(np.zeros(signal.shape, np.int64), nothing, nothing, nothing, noise, correlation)
         filtered_noise = _TAP_PAIRS @ correlation**_LAGS_SQUARED
-        segmap, x, y, flux = self._extract(signal / scale, self.threshold * filtered_noise)
-        return Sources(segmap, x, y, flux * scale, noise, correlation)
+        segmap, x, y, found = self._extract(signal / scale, self.threshold * filtered_noise)
+        unsplit = np.flatnonzero(found["flag"] == _UNSPLIT) + 1
+        return Sources(segmap, x, y, found["flux"] * scale, noise, correlation, tuple(unsplit.tolist()))
 
     def _extract(self, signal: NDArray, threshold: float) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         # sep's deblending depends on the order of its scan. Turning the image so that its light leans
@@ -136,7 +142,7 @@ class Detector:
         found, segmap = self._deblend(turned, threshold)
         x, y = (found["ycpeak"], found["xcpeak"]) if swap else (found["xcpeak"], found["ycpeak"])
         segmap = np.ascontiguousarray((segmap.T if swap else segmap)[flips], np.int64)
-        return segmap, nx - 1 - x if lean_x < 0 else x, ny - 1 - y if lean_y < 0 else y, found["flux"]
+        return segmap, nx - 1 - x if lean_x < 0 else x, ny - 1 - y if lean_y < 0 else y, found
 
     def _deblend(self, image: NDArray, threshold: float) -> tuple[NDArray, NDArray]:
         """sep's catalogue and segmap. A blend with more peaks than sep can number is left whole."""
@@ -152,7 +158,7 @@ class Detector:
         largest = blends["npix"].argmax()
         inside = whole == largest + 1
         found, segmap = self._deblend(np.where(inside, np.float32(0), image), threshold)
-        segmap[inside] = len(found) + 1
+        segmap[inside], blends["flag"] = len(found) + 1, _UNSPLIT
         return np.append(found, blends[largest]), segmap
 
     def _run_sep(

@@ -197,7 +197,7 @@ class Measurer:
 
     def _tile(self, tile: _Tile) -> tuple[Measured, int]:
         """A tile's results, and how many labels its detection used."""
-        sources, count = tile.sources, 0
+        sources, count, unsplit = tile.sources, 0, []
         if sources is None:
             found, (x0, y0) = self._detect(tile.planes), tile.origin
             labels, boxes = find_segments(found.segmap)
@@ -210,7 +210,12 @@ class Measurer:
             for i, (x, y, _) in enumerate(() if tile.wanted is None else tile.wanted.T):
                 if parted := self._parted(sources[i], x - x0, y - y0, count):
                     sources[i], count = parted, count + 1
-        return self._measure(sources.__getitem__, len(sources), tile.first), count
+            unsplit = [i for i, source in enumerate(sources) if source.label in found.unsplit]
+            for i in unsplit:
+                sources[i] = sources[i]._replace(bounds=_NOWHERE)
+        measured = self._measure(sources.__getitem__, len(sources), tile.first)
+        measured.rows["flag"][unsplit] = columns.CROWDED | columns.HIDDEN
+        return measured, count
 
     def _measure(self, source_at: Callable[[int], Source], count: int, offset: int | None) -> Measured:
         """``offset`` and a label make a source's number; it is None for a stack."""
