@@ -12,10 +12,11 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 from sklearn.metrics import roc_auc_score
-from small_fits import FIXED, TRUTH, width, write
+from small_fits import FIXED, TINY, TRUTH, width, write
 
 import simfit
 from simfit.experiment import load_experiment
+from simfit.fit import design, fitting
 from simfit.fit.mocks import measure_batches
 from simfit.fit.observed import field_batch, observe
 from simfit.fit.setup import Setup
@@ -209,3 +210,22 @@ def test_the_cache_command(cli, monkeypatch, tmp_path):
     assert " 1 entries" in cli("cache")[1]
     assert " 0 entries" in cli("cache", "--clear")[1]
     assert Path("mocks/images.fits").exists()
+
+
+def test_the_bank_grows_where_the_posterior_finds_it_thin(monkeypatch):
+    free = {**TINY["parameters"], "size_offset": {"uniform": [-1, 1]}}
+    given = load_experiment(write(".", **{**TINY, "parameters": free, "fit": {"sampler": "emcee"}}))
+    setup, sample = Setup.from_experiment(given), fitting.sample
+    monkeypatch.setattr(design, "SMALLEST_BANK", 2000)
+    plan = design.Design(experiment=given, setup=setup, survey=observe(given, setup, 1), workers=1)
+    first = len(fitting.fit_survey(plan).comparison.mocks.batches)
+
+    def straying(*arguments):
+        monkeypatch.setattr(fitting, "sample", sample)
+        posterior = sample(*arguments)
+        posterior.chains[:, ::4, posterior.names.index("size_offset")] = 0.99
+        return posterior
+
+    monkeypatch.setattr(fitting, "sample", straying)
+    batches = fitting.fit_survey(plan).comparison.mocks.batches
+    assert [batch.theta["size_offset"] for batch in batches[first:]] == [0.99]

@@ -26,6 +26,8 @@ ENOUGH_MOCKS = 8
 MOST_SHOWN = 200_000
 """Mocks beyond which figures and merger probabilities take only a share of the bank."""
 _MOST_GROWTH = 3
+_DRAWS_CHECKED = 100
+_MOST_THIN = 0.05  # share of the posterior that may have fewer effective mocks than there are targets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,23 +86,32 @@ def sample(
     return abc_smc(problem, priors, given.budget, rng, adjust=given.adjust, quick=quick, advance=advance)
 
 
-def fit_survey(design: Design) -> Fit:
-    experiment, parameters = design.experiment, design.parameters
-    space, axes, mocks = design.prepare()
-    centre = mocks.batches[0].theta
-    for growth in range(_MOST_GROWTH + 1):
-        comparison = design.compare(space, mocks, parameters, centre).at_best_fit()
-        centre = comparison.centre
-        enough = effective_size(mocks.bank.weights(centre)) >= ENOUGH_MOCKS * len(comparison.targets)
-        if enough or experiment.fit.bank_size or growth == _MOST_GROWTH:
-            break
-        mocks = design.grow(mocks, centre)
+def _sample_shown(comparison: Comparison, design: Design) -> Posterior:
+    experiment = design.experiment
     smc = experiment.fit.sampler == "smc"
     with progress("ABC-SMC" if smc else "emcee", experiment.fit.budget if smc else None) as advance:
-        posterior = sample(
-            comparison, experiment, Stream.SAMPLER.rng(experiment.seed), advance, design.workers
-        )
-    sizes = [effective_size(mocks.bank.weights(parameters.named(theta))) for theta in posterior.sample(20)]
+        return sample(comparison, experiment, Stream.SAMPLER.rng(experiment.seed), advance, design.workers)
+
+
+def fit_survey(design: Design) -> Fit:
+    """The bank grows until it has enough mocks at the best fit, and wherever else the posterior goes.
+
+    Where it is thin, its own noise can pass for a good fit, and a sampler then lingers there.
+    """
+    experiment, parameters, n = design.experiment, design.parameters, design.survey.used.sum()
+    space, axes, mocks = design.prepare()
+    centre = mocks.batches[0].theta
+    for left in reversed(range(1 if experiment.fit.bank_size else _MOST_GROWTH + 1)):
+        comparison = design.compare(space, mocks, parameters, centre).at_best_fit()
+        thinnest = centre = comparison.centre
+        if not left or effective_size(mocks.bank.weights(centre)) >= ENOUGH_MOCKS * n:
+            posterior = _sample_shown(comparison, design)
+            draws = posterior.sample(_DRAWS_CHECKED)
+            sizes = np.array([effective_size(mocks.bank.weights(parameters.named(theta))) for theta in draws])
+            if not left or experiment.fit.direct or np.mean(sizes < n) <= _MOST_THIN:
+                break
+            thinnest = parameters.named(np.median(draws[sizes < n], axis=0))
+        mocks = design.grow(mocks, thinnest)
     return Fit(
         design=design,
         comparison=comparison,
