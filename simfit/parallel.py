@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
@@ -22,6 +23,10 @@ Workers = int | Executor | None
 """A number of workers, any `concurrent.futures.Executor`, or None for a worker on every core."""
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# loky replaces a worker that has idled, or has grown by 300 MB since its first task, as one does that goes on
+# to load the kernels. No task is lost. A worker that dies is another matter, and raises an error.
+warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs", UserWarning, "loky")
 
 
 class _Inline(Executor):
