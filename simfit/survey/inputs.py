@@ -25,7 +25,7 @@ _SAME_SCALE = 0.03  # as a share
 _SAME_ZERO_POINT = 0.05  # mag; recalibrations move it by less
 _HDU_NAMES = {
     "segmap": ("SEG", "SEGMAP", "SEGMENTATION"),
-    "mask": ("MASK", "MSK", "MASKBITS", "DQ", "FLAGS"),
+    "mask": ("MASK", "MSK", "MASKBITS", "DQ", "FLG", "FLAGS"),
     "weight": ("WHT", "WGT", "WEIGHT", "IVAR", "INVVAR"),
     "rms": ("ERR", "RMS", "SIGMA"),
     "variance": ("VAR", "VARIANCE", "STAT"),
