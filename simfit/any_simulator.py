@@ -1,6 +1,7 @@
 """`simfit.abc`: the fit's sampler, on a user's own simulator."""
 
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sized
 from typing import Any
 
@@ -49,13 +50,11 @@ class _Guarded:
         return sets
 
 
-class Vectors:
-    """Data sets are summary vectors, compared in units of each entry's spread under the prior."""
+class _Simulated(ABC):
+    """A problem whose data sets come from ``simulate``. Those that fail are counted, and become NaN."""
 
-    def __init__(self, simulate: Simulate, observed: NDArray) -> None:
-        self._simulate, self._scale, self.failed = simulate, np.empty(0), 0
-        self.observed = observed.ravel()
-        self.reach = Reach(self.observed, [f"observed[{i}]" for i in range(observed.size)])
+    def __init__(self, simulate: Simulate, observed: NDArray, reach: Reach) -> None:
+        self._simulate, self.observed, self.reach, self.failed = simulate, self._summarise(observed), reach, 0
 
     def _usable(self, data: NDArray) -> bool:
         return bool(data.size and np.isfinite(data).all())
@@ -79,15 +78,9 @@ class Vectors:
             self._note(made)
         return data
 
+    @abstractmethod
     def _note(self, sets: list[NDArray]) -> None:
         """Learn from the data sets that did not fail."""
-        data = np.array([one.ravel() for one in sets])
-        self.reach.add(data)
-        if not self._scale.size and len(data) > 1:
-            self._scale = spread(data)
-
-    def distance(self, data: NDArray) -> NDArray:
-        return np.linalg.norm((data - self.observed) / (self._scale if self._scale.size else np.nan), axis=1)
 
     def regressors(self, theta: NDArray) -> NDArray:
         return theta
@@ -96,7 +89,25 @@ class Vectors:
         return lambda data: data
 
 
-class Samples(Vectors):
+class Vectors(_Simulated):
+    """Data sets are summary vectors, compared in units of each entry's spread under the prior."""
+
+    def __init__(self, simulate: Simulate, observed: NDArray) -> None:
+        names = [f"observed[{i}]" for i in range(observed.size)]
+        super().__init__(simulate, observed, Reach(observed.ravel(), names))
+        self._scale = np.empty(0)
+
+    def _note(self, sets: list[NDArray]) -> None:
+        data = np.array([one.ravel() for one in sets])
+        self.reach.add(data)
+        if not self._scale.size and len(data) > 1:
+            self._scale = spread(data)
+
+    def distance(self, data: NDArray) -> NDArray:
+        return np.linalg.norm((data - self.observed) / (self._scale if self._scale.size else np.nan), axis=1)
+
+
+class Samples(_Simulated):
     """Data sets are samples of rows, compared by a divergence of their kernel densities.
 
     Parameters
@@ -115,14 +126,13 @@ class Samples(Vectors):
         reduce: Reduction = lambda rows: rows,
         checked: Mapping[str, int] | None = None,
     ) -> None:
-        self._simulate, self._divergence, self.failed = simulate, DIVERGENCES[divergence], 0
+        self._divergence = DIVERGENCES[divergence]
         self._shape, self._reduce, self._scores = observed.shape, reduce, NormalScores(reduce(observed))
         nodes = int(np.clip(len(observed) / 20, 3, 60))
         self._kde = KernelDensity.following(self._scores(reduce(observed)), nodes, 0.4)
-        self.observed = self._summarise(observed)
         checked = checked or {f"column {i}": i for i in range(observed.shape[1])}
         self._outline = Outline(observed, checked)
-        self.reach = Reach(self._outline(observed), self._outline.names)
+        super().__init__(simulate, observed, Reach(self._outline(observed), self._outline.names))
 
     def _summarise(self, data: NDArray) -> NDArray:
         fits = data.ndim == 2 and data.shape[1] == self._shape[1]

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError
+from .morphology import MEASUREMENT
 
 FORMAT = 1
 """The version of every file that simfit writes for users to keep."""
@@ -41,6 +42,12 @@ def check_format(found: Any, path: Path | str) -> None:
     """Refuse a file of simfit's whose ``format`` this version does not know."""
     if found != FORMAT:
         raise InputError(f"{path} has format {found}, but this simfit reads format {FORMAT}; upgrade simfit")
+
+
+def check_measurement(found: Any, path: Path | str) -> None:
+    """Refuse a file that rests on a version of the measurement which this simfit cannot repeat."""
+    if found not in range(1, MEASUREMENT + 1):
+        raise InputError(f"{path} has version {found} of the measurement; upgrade simfit")
 
 
 def read_summary(path: Path) -> dict[str, Any]:

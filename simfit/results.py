@@ -73,7 +73,7 @@ class Results:
         """Choose the folder before any long work, refusing one where ``files`` would replace an input.
 
         Without ``overwrite``, they may replace only those of the same experiment. Without a folder, take
-        results/``name``, or the first free one of results/``name``-2 and so on.
+        results/``name``, or the first free one of results/``name``-2 and so on. Nothing is made until it is written.
         """
         numbered = (Path("results") / (name if i == 1 else f"{name}-{i}") for i in itertools.count(1))
         settings, files = experiment.model_dump(mode="json"), ("summary.json", "report.html", *files)
@@ -85,11 +85,10 @@ class Results:
         results = next(one for one in candidates if folder or overwrite or one._is_free())
         check_folder(results.folder)
         check_replaceable(results._existing(), itertools.chain(*sources.values()), overwrite)
-        if not (overwrite or results._is_free()):
+        if folder and not (overwrite or results._is_free()):
             raise InputError(
                 f"{folder} holds results of another experiment; choose another folder, or pass --overwrite"
             )
-        results.folder.mkdir(parents=True, exist_ok=True)
         return results
 
     def _existing(self) -> list[Path]:

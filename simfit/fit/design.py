@@ -5,7 +5,7 @@ better, and the bank is drawn there in turn. The user's priors play no part, so 
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -92,14 +92,7 @@ class Design:
         return _chunks(self.experiment.fit.bank_size or usual)
 
     def batch(self, theta: dict[str, float], stream: int, size: float) -> Batch:
-        return Batch(
-            simulator=self.setup.simulator(self.survey.sample(), self.survey.sky),
-            rule=replace(self.setup.rule, measurement=self.survey.measurement),
-            theta=theta,
-            seed=self.experiment.seed,
-            stream=int(stream),
-            size=_chunks(size),
-        )
+        return self.survey.batch(self.setup, theta, self.experiment.seed, stream, _chunks(size))
 
     def render(self, batches: list[Batch], description: str) -> MockSet:
         mocks = MockSet(batches, measure_batches(batches, self.workers, description))

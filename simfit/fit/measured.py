@@ -7,9 +7,9 @@ from astropy.table import Column
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..files import check_measurement
 from ..measurement import flag_columns
 from ..morphology.columns import COLUMNS
-from ..morphology.engine import MEASUREMENT
 from ..morphology.jit import ENGINE
 from ..survey import targets as rules
 from ..survey.catalogues import Catalogue
@@ -67,8 +67,7 @@ def read_targets(catalogue: Catalogue, setup: Setup) -> tuple[NDArray, NDArray, 
             f"{problem}: only the catalog.ecsv that simfit abc writes records the settings that mocks "
             "are measured with. Give observed.images"
         )
-    if version not in range(1, MEASUREMENT + 1):
-        raise InputError(f"{problem}: it has version {version} of the measurement; upgrade simfit")
+    check_measurement(version, catalogue.path)
     if version == 1 and abs(table.meta["psf_fwhm"] - wanted["psf_fwhm"]) < _PRESETS_MOVED:
         del wanted["psf_fwhm"]
     for key, value in wanted.items():

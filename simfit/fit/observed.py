@@ -14,7 +14,7 @@ from simulators.sky import RealSky
 
 from ..errors import InputError
 from ..experiment import MAX_STAMP, MAX_TARGETS, Experiment
-from ..morphology.engine import MEASUREMENT
+from ..morphology import MEASUREMENT
 from ..parallel import Workers, ordered_map
 from ..progress import progress
 from ..survey import targets
@@ -85,6 +85,17 @@ class Survey:
         return {
             targets.OUTCOMES[code]: n for code, n in sorted(Counter(self.targets["outcome"].tolist()).items())
         }
+
+    def batch(self, setup: Setup, theta: dict[str, float], seed: int, stream: int, size: int) -> Batch:
+        """Mocks under these targets' conditions, and measured as they were."""
+        return Batch(
+            simulator=setup.simulator(self.sample(), self.sky),
+            rule=replace(setup.rule, measurement=self.measurement),
+            theta=theta,
+            seed=seed,
+            stream=int(stream),
+            size=int(size),
+        )
 
     def sample(self) -> ObservedSample:
         """The conditions under which mocks resemble these targets."""
@@ -157,13 +168,8 @@ def survey_batch(experiment: Experiment, setup: Setup, observed: Survey) -> Batc
     """Mocks of a survey like the experiment's: its own mock survey, or one under the observed conditions."""
     if experiment.observed.mock:
         return field_batch(experiment, setup)
-    return Batch(
-        simulator=setup.simulator(observed.sample(), observed.sky),
-        rule=replace(setup.rule, measurement=observed.measurement),
-        theta=true_parameters(experiment),
-        seed=experiment.seed,
-        stream=Stream.SURVEY,
-        size=int(observed.used.sum()),
+    return observed.batch(
+        setup, true_parameters(experiment), experiment.seed, Stream.SURVEY, observed.used.sum()
     )
 
 

@@ -10,7 +10,6 @@ from sklearn.isotonic import isotonic_regression
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..files import check_folder
 from ..inference.posterior import interval
 from ..parallel import Workers
 from ..results import Results
@@ -39,14 +38,13 @@ def annotators(
     """Run an experiment, as ``simfit annotators`` does. Returns the folder that it wrote, and the summary."""
     path = Path(experiment)
     given = load(path, Annotation)
-    check_folder(Path(output or "results"))  # it is claimed only once the votes prove usable
+    results = Results.claim(
+        Path(output) if output else None, path.stem, "annotators", given, overwrite, _FILES
+    )
     asked, voted = given.annotators, open_voted(given, workers)
     counts, galaxies = _counts(asked, list(voted.questions.values())), voted.galaxies
     change = asked.change or (min(counts[:-1], key=lambda n: abs(n - 11)), counts[-1])
     columns = galaxies.columns_for(asked.method, asked.statistics, "annotators.statistics", voted.reserved)
-    results = Results.claim(
-        Path(output) if output else None, path.stem, "annotators", given, overwrite, _FILES
-    )
     predictors = galaxies.predictors(columns, given.measure, workers)
     rows, warnings = voted.scorable(predictors.usable)
     jobs = {

@@ -1,6 +1,5 @@
 """`simfit classify`: from an experiment file to scores, a report and a saved model."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
-from ..files import check_folder, read_summary
+from ..files import read_summary
 from ..parallel import Workers
 from ..results import Results
 from ..settings import load
@@ -50,23 +49,16 @@ def classify(
     given = load(path, Classification)
     if shuffle:
         given = given.model_copy(update={"classify": given.classify.model_copy(update={"shuffle": True})})
-
-    check_folder(Path(output or "results"))  # it is claimed only once the votes prove usable
-
-    def claim() -> Results:
-        return Results.claim(
-            Path(output) if output else None, path.stem, "classify", given, overwrite, _FILES
-        )
-
+    results = Results.claim(Path(output) if output else None, path.stem, "classify", given, overwrite, _FILES)
     with threadpool_limits(1):
-        return (classify_zoo if given.zoo else _classify_votes)(given, path.stem, claim, workers)
+        return (classify_zoo if given.zoo else _classify_votes)(given, path.stem, results, workers)
 
 
 def _classify_votes(
-    given: Classification, name: str, claim: Callable[[], Results], workers: Workers
+    given: Classification, name: str, results: Results, workers: Workers
 ) -> tuple[Path, dict[str, Any]]:
     label_free, voted = _label_free(given.classify.label_free), open_voted(given, workers)
-    plan, results = Comparisons.plan(given, voted), claim()
+    plan = Comparisons.plan(given, voted)
     values, statistics = plan.measure(given, voted.galaxies, workers)
     main = values[plan.main]
     # Every variant is scored on the same galaxies, so those that a band lacks are left out of all.

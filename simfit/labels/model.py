@@ -9,7 +9,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..morphology.engine import MEASUREMENT
+from ..files import check_measurement
 from ..survey import quality
 from ..survey.quality import Quality
 from . import storage
@@ -57,8 +57,7 @@ class Model:
     def load(cls, path: Path) -> Self:
         """From its file, or from the folder that `simfit classify` wrote."""
         model = cls(**storage.load(path / FILE if path.is_dir() else path))
-        if model.settings.get("measurement", 1) > MEASUREMENT:
-            raise InputError(f"{path} needs a newer version of the measurement; upgrade simfit")
+        check_measurement(model.settings.get("measurement", 1), path)
         return model
 
     def check(self, settings: dict[str, Any], name: str) -> list[str]:

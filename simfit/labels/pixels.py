@@ -129,33 +129,44 @@ def find_pixels(
 
     Without a catalogue, every file is one galaxy's. Stamps cut from mosaics have ``side`` pixels.
     """
-    found, maps, stated = [], maps or {}, Calibration(fwhm=fwhm)
+    found, maps = [], maps or {}
     for pattern in patterns:
         if not (paths := matching_files(pattern)):
             raise InputError(f"no FITS, JPEG, PNG or TIFF image found at {pattern}")
         if pattern.is_dir() and any(map(is_fits, paths)):  # the others are previews
             paths = list(filter(is_fits, paths))
         found += [(with_hdu(path, split_hdu(pattern)[1] or hdu), pattern_id(path, pattern)) for path in paths]
-    files, rows = [path for path, _ in found], np.arange(len(found))
+    files = [path for path, _ in found]
     if not all(map(is_fits, files)):
         if maps:
             raise InputError(f"{next(iter(maps))} maps go with FITS images only")
-        ids = file_ids(files, [name for _, name in found])
-        if catalogue:
-            rows = match(catalogue.ids, ids, (catalogue.path, str(patterns[0]))).rows
-            if lacking := [name for name, row in zip(catalogue.ids, rows, strict=True) if row < 0]:
-                raise InputError(
-                    f"{len(lacking):,} ids in {catalogue.path} have no picture, such as {lacking[0]!r}"
-                )
-        return [ids[row] for row in rows], Pixels(
-            lambda row: Planes(read_picture(files[row])), None, rows, files
-        )
-    inputs = Inputs.find(patterns, catalogue, hdu, maps)
-    if not inputs.is_cube and not catalogue and (side or max(inputs.first.data.shape) > MAX_STAMP):
-        raise InputError(
-            f"{inputs.first.path} is a mosaic, so it needs a catalogue of the galaxies' positions"
-        )
+        return _pictures(files, file_ids(files, [name for _, name in found]), catalogue, patterns[0])
+    return _fits_stamps(
+        Inputs.find(patterns, catalogue, hdu, maps), catalogue, hdu, side, Calibration(fwhm=fwhm)
+    )
+
+
+def _pictures(
+    files: list[Path], ids: list[str], catalogue: Catalogue | None, pattern: Path
+) -> tuple[list[str], Pixels]:
+    rows = np.arange(len(files))
+    if catalogue:
+        rows = match(catalogue.ids, ids, (catalogue.path, str(pattern))).rows
+        if lacking := [name for name, row in zip(catalogue.ids, rows, strict=True) if row < 0]:
+            raise InputError(
+                f"{len(lacking):,} ids in {catalogue.path} have no picture, such as {lacking[0]!r}"
+            )
+    return [ids[row] for row in rows], Pixels(lambda row: Planes(read_picture(files[row])), None, rows, files)
+
+
+def _fits_stamps(
+    inputs: Inputs, catalogue: Catalogue | None, hdu: int | str | None, side: int | None, stated: Calibration
+) -> tuple[list[str] | None, Pixels]:
     if not inputs.is_cube and not catalogue:
+        if side or max(inputs.first.data.shape) > MAX_STAMP:
+            raise InputError(
+                f"{inputs.first.path} is a mosaic, so it needs a catalogue of the galaxies' positions"
+            )
         inputs = replace(inputs, named=True)  # even one file is a galaxy's stamp
     stamps = open_stamps(inputs, catalogue, side or _CUTOUT, MAX_STAMP, 1)
     header = lru_cache(maxsize=64)(lambda index: inputs.image(index).calibration.updated(stated))

@@ -181,16 +181,19 @@ def _read_tally(
     fractions = np.minimum(fractions, 1.0)
     estimate = question.estimate or "high"
     if len(names) > 1 and not (question.estimate or of_the_parts):
-        # Shares can pass 1 together only if one person may give both answers.
-        exact = whole and (totals != 100).any()
-        excess = np.sum(fractions.sum(axis=0) > 1 + (_ROUNDING if exact else len(names) * _TWO_DECIMALS))
-        estimate = "mean" if excess else "high"
-        notes.append(
-            f"The votes in {' and '.join(names)} exceed the total together in {excess:,} rows, so they are "
-            f"{'taken to overlap' if excess else 'added up'}. The question's 'estimate' can say otherwise."
-        )
+        estimate = _implied_estimate(names, fractions, whole and (totals != 100).any(), notes)
     # Fractions that are summed say nothing of how many people voted.
     return Tally(union(fractions, estimate), totals * np.nan if of_the_parts and not whole else totals)
+
+
+def _implied_estimate(names: list[str], fractions: NDArray, exact: bool, notes: list[str]) -> str:
+    """How to join answers. Their shares can pass 1 together only if one person may give both."""
+    excess = np.sum(fractions.sum(axis=0) > 1 + (_ROUNDING if exact else len(names) * _TWO_DECIMALS))
+    notes.append(
+        f"The votes in {' and '.join(names)} exceed the total together in {excess:,} rows, so they are "
+        f"{'taken to overlap' if excess else 'added up'}. The question's 'estimate' can say otherwise."
+    )
+    return "mean" if excess else "high"
 
 
 def _read_ballots(table: Table, galaxy: str, annotator: str, questions: dict[str, Question]) -> Votes:

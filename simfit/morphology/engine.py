@@ -9,17 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import MEASUREMENT
 from .columns import COLUMNS, NO_SOURCE, ROW
 from .jit import Box, Floats, Labels, entry_point
 from .pixels import bounds_of
 from .source import measure_window
 from .stages import FOOTPRINTS, MAPS, Options
-
-MEASUREMENT = 2
-"""The version of what the statistics mean. Stored tables, models and corrections record it.
-
-Raise it when a change moves the values of ordinary sources, and say in docs/statistics.md what moved.
-"""
 
 WIDEST = 4
 """Times its first width that a source's window can grow to, by doubling twice."""

@@ -11,9 +11,8 @@ from astropy.table import Column, Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import FORMAT, check_format, read_summary, replacing
+from ..files import FORMAT, check_format, check_measurement, read_summary, replacing
 from ..morphology.columns import COLUMNS
-from ..morphology.engine import MEASUREMENT
 from ..survey.headers import Calibration
 from ..survey.quality import Quality
 from ..survey.sources import Measurer
@@ -137,8 +136,8 @@ class Correction:
             with path.open("rb") as file:
                 content = json.loads(file.read(_MAX_BYTES))
             check_format(content["format"], path)
-            if (options := {"measurement": 1, **content["options"]})["measurement"] > MEASUREMENT:
-                raise InputError(f"{path} needs a newer version of the measurement; upgrade simfit")
+            options = {"measurement": 1, **content["options"]}
+            check_measurement(options["measurement"], path)
             models = {
                 name: Model(**{key: np.array(value, float) for key, value in model.items()})
                 for name, model in content["models"].items()
@@ -166,7 +165,7 @@ class Correction:
         """Refuse images of another pixel scale or PSF, or whose typical ``noise`` is outside the range fitted."""
         model, place = next(iter(self.models.values())), FEATURES.index("sky_sigma")
         own = Calibration(pixel_scale=self.pixel_scale, fwhm=self.fwhm, zero_point=self.zero_point)
-        quality = Quality.of([own], np.exp([model.low[place], model.high[place]]).repeat(20))
+        quality = Quality.of([own], np.exp([model.low[place], model.high[place]]), trim=False)
         return quality.check(Quality.of(calibrations, [noise]), name, "the correction")
 
     def prepare(self, measurer: Measurer) -> Measurer:

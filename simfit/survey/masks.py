@@ -23,7 +23,7 @@ _RUBIN_NAMES = {"CR": "COSMIC_RAY", "INTRP": "INTERPOLATED"}  # Pan-STARRS's CR 
 _EUCLID_MOSAIC_BAD = {"VIS": 1 | 1 << 3 | 1 << 22, "NIR": 1 | 1 << 10}
 _HST_HARMLESS = {"ACS": 16 | 64, "UVIS": 16 | 64, "IR": 16 | 512, "WFPC2": 1024}
 _MOST_HIDDEN = 0.9
-_SAMPLED = 1024  # rows or stamps
+_SAMPLED = 64  # rows or stamps
 
 
 def _named_bits(cards: Cards) -> dict[str, int]:
@@ -64,9 +64,8 @@ def as_mask(values: NDArray, bits: int) -> NDArray[np.bool_]:
 
 def check_mask(image: Any, mask: Any, name: str) -> None:
     """Refuse a mask that hides nearly every pixel with data, as one with 1 for good pixels does."""
-    rows = np.linspace(0, image.shape[0] - 1, min(image.shape[0], _SAMPLED)).astype(int).tolist()
     hidden, held = 0, 0
-    for row in rows[:: 1 if isinstance(image, np.ndarray) else 16]:
+    for row in np.linspace(0, image.shape[0] - 1, min(image.shape[0], _SAMPLED)).astype(int).tolist():
         data = np.nan_to_num(np.asarray(image[row])) != 0
         hidden, held = hidden + np.sum(data & np.asarray(mask[row], bool)), held + data.sum()
     if hidden > _MOST_HIDDEN * held:

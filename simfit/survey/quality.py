@@ -44,8 +44,8 @@ class Quality:
     ranges: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, calibrations: Sequence[Calibration], noise: ArrayLike) -> Self:
-        """From each galaxy's header and noise per pixel, or from one header for all."""
+    def of(cls, calibrations: Sequence[Calibration], noise: ArrayLike, *, trim: bool = True) -> Self:
+        """From each galaxy's header and noise per pixel, or from one header for all. ``trim`` drops outliers."""
         scales, widths, zero_points = (
             np.array([(one.pixel_scale, one.fwhm, one.zero_point) for one in calibrations], float)
             .reshape(-1, 3)
@@ -55,7 +55,7 @@ class Quality:
         values = scales, widths, noise * 10 ** (0.4 * (_AB_OF_NANOJANSKY - zero_points)), noise
         return cls(
             {
-                name: (float(np.quantile(known, kind.outliers)), float(np.quantile(known, 1 - kind.outliers)))
+                name: tuple(np.quantile(known, [trim * kind.outliers, 1 - trim * kind.outliers]).tolist())
                 for (name, kind), its in zip(_QUANTITIES.items(), values, strict=True)
                 if (known := its[np.isfinite(its)]).size
             }

@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -41,16 +42,15 @@ def check_table_path(output: Path, inputs: Iterable[Path], columns: str, overwri
     form = table_format(output)
 
     def ours(path: Path) -> bool:
-        try:
-            return not path.stat().st_size or bool(re.fullmatch(columns, ",".join([*_names(path), ""])))
-        except (OSError, ValueError, IndexError, AttributeError, csv.Error):
-            return False
+        with suppress(OSError, ValueError, IndexError, AttributeError, csv.Error):
+            if not path.stat().st_size or re.fullmatch(columns, ",".join([*_names(path), ""])):
+                return True
+        if form == "fits" and holds_image(path):
+            raise InputError(f"{path} holds an image; write the table elsewhere")
+        return False
 
     check_folder(output.parent, output)
-    check_replaceable([output], (split_hdu(path)[0] for path in inputs), True)
-    if form == "fits" and output.exists() and not overwrite and not ours(output) and holds_image(output):
-        raise InputError(f"{output} holds an image; write the table elsewhere")
-    check_replaceable([output], (), overwrite, ours)
+    check_replaceable([output], (split_hdu(path)[0] for path in inputs), overwrite, ours)
 
 
 def _names(path: Path) -> list[str]:

@@ -63,9 +63,9 @@ def read_table(path: Path) -> Table:
     if meta.keys() & _OUR_KEYS and "format" in meta:
         check_format(meta["format"], path)
     columns: dict[str, Any] = {}
-    counts = Counter(column_name(name) for name, _ in _plain_columns(table))
-    for given, column in _plain_columns(table):
-        name = column_name(given)
+    named = [(column_name(name), column) for name, column in _plain_columns(table)]
+    counts = Counter(name for name, _ in named)
+    for name, column in named:
         if name == "unnamed:_0" and _counts_rows(column):
             continue
         columns.setdefault(name, column).meta["repeated"] = counts[name] > 1

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..morphology import columns
-from ..morphology.engine import MEASUREMENT, Planes, Settings, empty_rows, measure_source, segment_near
+from ..morphology import MEASUREMENT, columns
+from ..morphology.engine import Planes, Settings, empty_rows, measure_source, segment_near
 from ..morphology.sky import map_gaps
 from ..morphology.surroundings import MISMATCH
 from .detection import Detector, Sources

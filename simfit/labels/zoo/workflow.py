@@ -1,6 +1,5 @@
 """`simfit classify` on answers to a decision tree."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from .tree import Tree
 
 
 def classify_zoo(
-    given: Classification, name: str, claim: Callable[[], Results], workers: Workers
+    given: Classification, name: str, results: Results, workers: Workers
 ) -> tuple[Path, dict[str, Any]]:
     """Without galaxies to look at, only the clean samples are counted."""
     assert given.zoo is not None
@@ -42,7 +41,7 @@ def classify_zoo(
         if galaxies
         else {}
     )
-    results, splits = claim(), given.classify.splits or 40
+    splits = given.classify.splits or 40
     warnings, tables, model = list(answers.warnings), {}, None
     scored: dict[int, dict[str, Any]] = {}
     if joined:
