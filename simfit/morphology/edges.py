@@ -10,7 +10,7 @@ beneath a feature, limits the width of the PSF that could have made it.
 
 import math
 
-from .jit import Box, Floats, at_run_time, kernel
+from .jit import Box, Floats, kernel
 
 REACH = 4
 """Pixels past an edge that are looked at."""
@@ -24,38 +24,50 @@ _ROUGH = 3.0  # times the bend of the light beneath, by which its continuation m
 
 
 @kernel
-def _above(values: Floats, at: int, step: int, sigma: float) -> tuple[float, float, float]:
-    """The pixels one ``step`` past ``at``, at it and behind it, less the line through the two further out."""
-    near, far = values[at + 2 * step], values[at + 3 * step]
-    rise = math.copysign(max(abs(near - far) - 2.0 * sigma, 0.0), near - far)
-    bend = max(abs(near - 2.0 * far + values[at + REACH * step]) - 4.0 * sigma, 0.0)
-    outer = math.hypot(values[at + step] - near - rise, _ROUGH * bend)
-    return outer, values[at] - near - 2.0 * rise, values[at - step] - near - 3.0 * rise
+def _rise(values: Floats, at: int, step: int, sigma: float) -> float:
+    """The slope of the light beneath an edge, from two and three steps out, as far as it is more than noise."""
+    rise = values[at + 2 * step] - values[at + 3 * step]
+    return math.copysign(max(abs(rise) - 2.0 * sigma, 0.0), rise)
 
 
 @kernel
-def edges_at(image: Floats, at: int, sigma: float, fwhm: float) -> int:
-    """In how many of the eight directions light falls from a pixel more steeply than a PSF of ``fwhm`` px allows."""
-    values, width, count = image.ravel(), image.shape[1], 0
-    limit = math.exp(-8.0 * math.log(2.0) / fwhm**2)
-    for k, along in enumerate((at_run_time(1), width, width + 1, width - 1)):
-        for step in (along, -along):
-            if values[at] - values[at + step] > _CREST * _HIGH * sigma:
-                outer, height, inner = _above(values, at, step, sigma)
-                if height > max(_HIGH * sigma, _CREST * inner):
-                    inner = max(_above(values, at, -step, sigma)[0], inner)
-                    product = (outer + _MARGIN * sigma) * (inner + _MARGIN * sigma)
-                    count += product < height**2 * (limit if k < 2 else limit**2)
+def _outside(values: Floats, at: int, step: int, sigma: float) -> float:
+    """The most that the pixel one ``step`` past ``at`` may lie above the light beneath."""
+    near, far = values[at + 2 * step], values[at + 3 * step]
+    bend = max(abs(near - 2.0 * far + values[at + REACH * step]) - 4.0 * sigma, 0.0)
+    return math.sqrt((values[at + step] - near - _rise(values, at, step, sigma)) ** 2 + (_ROUGH * bend) ** 2)
+
+
+@kernel
+def steepness(fwhm: float) -> float:
+    """The least ratio that a PSF of ``fwhm`` px allows."""
+    return math.exp(-8.0 * math.log(2.0) / fwhm**2)
+
+
+@kernel
+def edges_at(values: Floats, at: int, width: int, sigma: float, limit: float) -> int:
+    """In how many of the eight directions the ratio at a pixel of a flattened image is under ``limit``."""
+    count = 0
+    for k in range(8):
+        step = (1 if k < 2 else width if k < 4 else width + 1 if k < 6 else width - 1) * (1 - 2 * (k & 1))
+        if values[at] - values[at + step] > _CREST * _HIGH * sigma:
+            rise = _rise(values, at, step, sigma)
+            height = values[at] - values[at + 2 * step] - 2.0 * rise
+            inner = values[at - step] - values[at + 2 * step] - 3.0 * rise
+            if height > _HIGH * sigma and height > _CREST * inner:
+                inner = max(_outside(values, at, -step, sigma), inner)
+                product = (_outside(values, at, step, sigma) + _MARGIN * sigma) * (inner + _MARGIN * sigma)
+                count += product < height**2 * (limit if k < 4 else limit**2)
     return count
 
 
 @kernel
 def has_sharp_feature(image: Floats, box: Box, sigma: float, fwhm: float) -> bool:
     """Whether ``box`` holds something sharper than a star of ``fwhm`` px."""
-    (ny, nx), count = image.shape, 0
+    (ny, nx), values, limit, count = image.shape, image.ravel(), steepness(fwhm), 0
     for y in range(max(box[0], REACH), min(box[1], ny - REACH)):
-        for x in range(max(box[2], REACH), min(box[3], nx - REACH)):
-            lowest = min(image[y, x - 1], image[y, x + 1], image[y - 1, x], image[y + 1, x])
-            if image[y, x] - lowest > _CREST * _HIGH * sigma:
-                count += edges_at(image, y * nx + x, sigma, fwhm)
+        for at in range(y * nx + max(box[2], REACH), y * nx + min(box[3], nx - REACH)):
+            beside = min(values[at - 1] + values[at + 1], values[at - nx] + values[at + nx])
+            if 2.0 * values[at] - beside > _CREST * _HIGH * sigma:
+                count += edges_at(values, at, nx, sigma, limit)
     return count >= FEWEST

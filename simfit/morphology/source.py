@@ -106,9 +106,10 @@ def measure_window(
     for at_x, at_y in ((x, y), (peak_x, peak_y)):  # the centroid shies away from what is hidden
         row.flag |= neighbour_flags(segmap, label, at_x, at_y, radius)
     row.flag |= repair_flags(repaired, segment, peak_x, peak_y, 2.0 * radius)
-    for box in (bounds, square(x, y, EXTENT * radius)):
-        if scatter.sigma > 0.0 and has_sharp_feature(image, box, scatter.sigma, _SHARP):
-            row.flag |= c.SHARP
+    y0, y1, x0, x1 = square(x, y, EXTENT * radius)
+    used = min(y0, bounds[0]), max(y1, bounds[1]), min(x0, bounds[2]), max(x1, bounds[3])
+    if scatter.sigma > 0.0 and has_sharp_feature(image, used, scatter.sigma, _SHARP):
+        row.flag |= c.SHARP
     if row.flag & (c.MASKED_CORE | c.CUT_OFF):
         return plane.hint
     row.flux = row.flux_segment + (flux_beyond(image, segment, x, y, EXTENT * rp) if rp == rp else 0.0)

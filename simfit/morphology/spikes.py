@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .edges import FEWEST, edges_at
+from .edges import FEWEST, edges_at, steepness
 from .jit import Floats, Ints, at_run_time, kernel
 from .pixels import crop, median, neighbour_steps, peak
 
@@ -212,10 +212,11 @@ def _mark_wide_hit(image: Floats, seed: int, least: float, sigma: float, work: t
     if bright > 2 and members.size < _LONGEST:  # a cusp has one bright pixel
         fwhm = _NARROWEST if _is_track(members, known, image.shape[1]) else _NARROWEST_BLOB
         for at in members:
-            edges += edges_at(image, at_run_time(at), sigma, fwhm)
+            edges += edges_at(image.ravel(), at_run_time(at), image.shape[1], sigma, steepness(fwhm))
+    found = edges >= FEWEST and not known[seed] < _diffracted(image, seed, known)
     for at in members:
-        inside[at], bad[at] = 0, bad[at] | (edges >= FEWEST)
-    return members.size if edges >= FEWEST else 0
+        inside[at], bad[at] = 0, bad[at] | found
+    return members.size if found else 0
 
 
 @kernel
@@ -228,8 +229,6 @@ def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple
     for step in neighbour_steps(image.shape[1]):  # the pixels beside a hot one look cold, and the reverse
         if -sign * _excess(image, at_run_time(seed + step), known) > excess:
             return 0
-    if excess < _diffracted(image, seed, known):
-        return 0
     for trial in range(2 * len(_SHARES)):
         least = max(_SHARES[trial // 2] * excess, _MEMBER * sigma)
         members = _outline(image, seed, sign, least, 0.5 * sigma if trial % 2 else np.nan, work)
@@ -238,6 +237,7 @@ def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple
             local = max(sigma, _local_noise(image, seed, inside))
             track = _is_track(members, known, image.shape[1])
             found, previous = _is_spike(image, members, inside, sign, local, track), members.size
+            found = found and not excess < _diffracted(image, seed, known)
         for at in members:
             inside[at], bad[at] = 0, bad[at] | found
         if found:
@@ -250,7 +250,7 @@ def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple
 def _seeds(image: Floats, sigma: float) -> Ints:
     """Flat indices of the pixels that are sharp along an axis; complemented for those that are cold."""
     values, width = image.ravel(), image.shape[1]
-    seeds, n = np.empty(values.size, np.int32), 0
+    seeds, n, limit = np.empty(values.size, np.int32), 0, steepness(_NARROWEST)
     for y in range(MARGIN, image.shape[0] - MARGIN):
         start = y * width + MARGIN
         here, left, right = values[start:], values[start - 1 :], values[start + 1 :]
@@ -265,7 +265,7 @@ def _seeds(image: Floats, sigma: float) -> Ints:
             sign = math.copysign(1.0, bend)
             if abs(bend) > 1.6 * FAINTEST * sigma and (
                 _is_sharp(values, at, step, sign, sigma)
-                or (sign > 0.0 and edges_at(image, at, sigma, _NARROWEST) > 0)
+                or (sign > 0.0 and edges_at(values, at, width, sigma, limit) > 0)
             ):
                 seeds[n], n = (at if sign > 0.0 else ~at), n + 1
     return seeds[:n]
