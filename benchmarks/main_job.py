@@ -14,7 +14,7 @@ from simfit.experiment import load_experiment
 from simfit.fit.observed import field_batch
 from simfit.fit.setup import Setup
 from simfit.survey.detection import Detector
-from simulators.choosing import Chooser
+from simulators.population.latents import Chooser
 
 EXPERIMENT = Path(__file__).parents[1] / "experiments" / "merger_frac.yaml"
 
@@ -24,7 +24,7 @@ def one_mock():
     experiment = load_experiment(EXPERIMENT)
     batch = field_batch(experiment, Setup.from_experiment(experiment))
     simulator, rng = batch.simulator, np.random.default_rng(0)
-    choose, instrument = Chooser(simulator.population, batch.theta), simulator.instrument
+    choose, instrument = Chooser(simulator.population.latents, batch.theta), simulator.instrument
     batch.measure(range(200))
     ours = seconds(lambda: batch.measure(range(1000))) / 1000
 

@@ -22,9 +22,10 @@ from simfit.fit.calibration import share_bank
 from simfit.fit.checks import check_fit
 from simfit.fit.design import Design
 from simfit.fit.observed import field_batch, observe, selected_mocks
-from simfit.fit.setup import USUAL, Setup
+from simfit.fit.setup import Setup
 from simulators.instruments import AnalyticPSF
 from simulators.mocks import Simulator
+from simulators.population.model import Population
 from simulators.scenes import Scene
 
 EXPERIMENT = load_experiment(Path(__file__).parents[1] / "experiments" / "merger_frac.yaml")
@@ -91,7 +92,7 @@ def laws():
 
 
 def direct():
-    fixed = {name: value for name, value in USUAL.items() if name not in ("f0", "cutoff", "size_offset")}
+    fixed = {name: value for name, value in Population().usual.items() if name not in ("f0", "size_offset")}
     experiment = {
         "observed": {"mock": {"n": 120, "truth": {"f0": 0.25}}, "stamp_size": 56},
         "instrument": {"preset": "hst-wfc3-f160w"},

@@ -9,7 +9,8 @@ from simfit.labels.schema import Annotation, Classification
 from simfit.morphology.columns import COLUMNS, FLUX
 from simfit.settings import Section
 from simfit.studies.experiment import BiasExperiment
-from simulators.parameters import PARAMETERS
+from simulators.population.laws import CutOffPowerLaw
+from simulators.population.model import Population
 
 
 def _keys(model, prefix="", skip=()):
@@ -31,9 +32,11 @@ def _keys(model, prefix="", skip=()):
 
 
 def _parameters():
-    for name, (default, (low, high), _, description, falloff) in PARAMETERS.items():
-        prior = f"{low:g} to {high:g}" + (f", Beta(1, {falloff:g})" if falloff != 1 else "")
-        yield f"`{name}`", f"{default:g}", prior, description
+    for name, one in Population(law=CutOffPowerLaw()).parameters.items():
+        prior = "{:g} to {:g}".format(*one.prior) + (
+            f", Beta(1, {one.falloff:g})" if one.falloff != 1 else ""
+        )
+        yield f"`{name}`", f"{one.default:g}", prior, one.description
 
 
 def _columns():

@@ -1,6 +1,6 @@
 """The commands as functions. Each imports what it needs when it runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,16 @@ from astropy.table import Table
 
 from .parallel import Workers
 from .results import Outcome
-from .settings import read_yaml, validate
+from .settings import Source, read_yaml, validate
 
 
-def run(experiment: str | PathLike, output: str | PathLike | None = None, **options: Any) -> Outcome:
+def run(experiment: Source, output: str | PathLike | None = None, **options: Any) -> Outcome:
     """Run an experiment by the command that its sections call for: ``bias``, ``annotators``, ``classify`` or ``abc``.
 
     Parameters
     ----------
     experiment
-        The YAML file.
+        The YAML file, or a dict of the same keys.
     output
         The folder to write; by default results/<the file's name>.
     options
@@ -30,23 +30,23 @@ def run(experiment: str | PathLike, output: str | PathLike | None = None, **opti
     Outcome
         The ``folder`` and the ``summary``; for a fit, also the ``posterior`` and the ``catalog``.
     """
-    path, folder = Path(experiment), Path(output) if output else None
-    sections = given.keys() if isinstance(given := read_yaml(path), dict) else set()
+    given = experiment if isinstance(experiment, Mapping) else read_yaml(Path(experiment))
+    sections, folder = set(given if isinstance(given, Mapping) else ()), Path(output) if output else None
     if "bias" in sections:
         from .studies import bias
 
-        return Outcome(*bias.run(path, folder, **options))
+        return Outcome(*bias.run(experiment, folder, **options))
     if "annotators" in sections:
         from .labels.annotators import annotators
 
-        return Outcome(*annotators(path, folder, **options))
+        return Outcome(*annotators(experiment, folder, **options))
     if sections & {"classify", "votes", "zoo"}:
         from .labels.classify import classify
 
-        return Outcome(*classify(path, folder, **options))
+        return Outcome(*classify(experiment, folder, **options))
     from .fit import workflow
 
-    return workflow.run(path, folder, **options)
+    return workflow.run(experiment, folder, **options)
 
 
 def trend(

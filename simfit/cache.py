@@ -16,6 +16,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 import simulators
+from simulators.population.parts import Part
 from simulators.shared import SharedArray
 
 from . import __version__
@@ -40,6 +41,8 @@ def _code() -> tuple[str, ...]:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Part) and value.packed:
+        return value.packed.digest
     if dataclasses.is_dataclass(value):
         return type(value).__name__, [
             _plain(getattr(value, field.name)) for field in dataclasses.fields(value) if field.compare

@@ -1,41 +1,55 @@
 """The schema of a fit's experiment file."""
 
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from simulators.mergers import STAGES
-from simulators.parameters import BINS, MERGER_LAW, MOST_BINS, PARAMETERS
+from simulators.population.laws import LAWS, MOST_BINS, Binned, MergerLaw
+from simulators.population.mergers import STAGES
+from simulators.population.model import Population
+from simulators.population.parts import Part
 from simulators.presets import PRESETS
 
+from .config.parts import name_of, own_part
+from .config.priors import GivenPrior, fixed_values
 from .density.divergences import DIVERGENCES
 from .morphology.columns import LETTERS
-from .settings import Count, File, Positive, PositiveRange, Range, Section, check_keys, load, one_of, validate
+from .settings import (
+    Count,
+    File,
+    Positive,
+    PositiveRange,
+    Range,
+    Section,
+    Source,
+    folder_of,
+    load,
+    one_of,
+    unknown_key,
+    validate,
+)
 from .survey.targets import FEATURES
 
 MAX_TARGETS, MAX_BANK, MAX_STAMP = 1_000_000, 30_000_000, 1024
 
 
-def _check_value(name: str, low: float, high: float) -> None:
-    least, most = (PARAMETERS | BINS)[name].limits
-    if low < least or high > most:
-        raise ValueError(f"{name} must stay within [{least:g}, {most:g}]")
+def _evolution(given: Any, info: ValidationInfo) -> str | MergerLaw:
+    if isinstance(given, str) and ":" not in given:
+        if given.lower() not in (*LAWS, "binned"):
+            raise ValueError(f"{given!r} is not one of {', '.join(LAWS)}, binned, or your own as module:name")
+        return given.lower()
+    return own_part(given, MergerLaw, folder_of(info))  # type: ignore[type-abstract]
 
 
-@contextmanager
-def _under(key: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{key}: {error}") from error
+def _part(given: Any, info: ValidationInfo) -> Part:
+    return own_part(given, Part, folder_of(info))
 
 
-def _check_names(given: Any) -> None:
-    check_keys([name for name in given if name not in BINS], PARAMETERS)
+_BY_NAME = PlainSerializer(
+    lambda given: given if isinstance(given, str) else name_of(given), when_used="json"
+)
 
 
 class MockSurvey(Section, frozen=True):
@@ -185,8 +199,12 @@ class Library(Section, frozen=True):
 class Model(Section, frozen=True):
     neighbours: bool = Field(default=True, description="Whether chance projections are simulated")
     mergers: Mergers = Field(default=Mergers(), description="What counts as a merger")
-    evolution: Annotated[str, one_of(("power_law", "power_law_exponential", "binned"))] = Field(
-        default="power_law", description="power_law, power_law_exponential or binned"
+    evolution: Annotated[Any, PlainValidator(_evolution), _BY_NAME] = Field(
+        default="power_law",
+        description="constant, power_law, power_law_exponential, binned, or your own law as module:name",
+    )
+    parts: tuple[Annotated[Any, PlainValidator(_part), _BY_NAME], ...] = Field(
+        default=(), description="Your own additions to the galaxies, each as module:name"
     )
     redshift_bins: tuple[float, ...] = Field(
         default=(), max_length=MOST_BINS + 1, description="Edges of the bins, if binned"
@@ -215,45 +233,20 @@ class Model(Section, frozen=True):
             )
         if self.sky == "inserted" and not self.neighbours:
             raise ValueError("'sky: inserted' brings real neighbours, so it needs 'neighbours: true'")
+        if self.parts and (self.simulator or self.library):
+            raise ValueError(
+                "'parts' change simfit's own galaxies, so they go with no 'simulator' or 'library'"
+            )
+        self.population.parameters, self.population.latents  # noqa: B018 (these refuse a name used twice)
         return self
 
     @property
-    def law(self) -> tuple[str, ...]:
-        """The parameters of f(z)."""
-        if self.redshift_bins:
-            return tuple(BINS)[: len(self.redshift_bins) - 1]
-        return MERGER_LAW if self.evolution == "power_law_exponential" else MERGER_LAW[:2]
-
-
-class Prior(Section, frozen=True):
-    uniform: Range | None = Field(default=None, description="[low, high]")
-    log_uniform: PositiveRange | None = Field(default=None, description="[low, high]")
-    normal: tuple[float, Positive] | None = Field(
-        default=None, description="[mean, sigma], cut to the values that make sense"
-    )
-    fixed: float | None = Field(default=None, description="One value; a bare number means the same")
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if len(self.model_fields_set) != 1:
-            raise ValueError("must be a number, or one of uniform, log_uniform and normal")
-        return self
-
-
-def _as_prior(value: Any) -> Any:
-    if isinstance(value, Prior):
-        return value
-    if not isinstance(value, Mapping):
-        if isinstance(value, list):
-            raise ValueError(
-                "must be a number, or one of {uniform: [low, high]}, {log_uniform: [low, high]} "
-                "and {normal: [mean, sigma]}"
-            )
-        return {"fixed": value}
-    return {
-        {"loguniform": "log_uniform", "log-uniform": "log_uniform"}.get(key, key): item
-        for key, item in value.items()
-    }
+    def population(self) -> Population:
+        """With the usual definition of a merger, since that can depend on the instrument."""
+        law = Binned(self.redshift_bins) if self.redshift_bins else self.evolution
+        return Population(
+            law=LAWS[law] if isinstance(law, str) else law, neighbours=self.neighbours, extras=self.parts
+        )
 
 
 class Comparison(Section, frozen=True):
@@ -333,18 +326,11 @@ class Experiment(Section, frozen=True):
     instrument: Instrument = Field(description="How they were observed")
     selection: Selection = Field(default=Selection(), description="Which of them to use")
     model: Model = Field(default=Model(), description="What is simulated")
-    parameters: dict[str, Annotated[Prior, BeforeValidator(_as_prior)]] = Field(
+    parameters: dict[str, GivenPrior] = Field(
         default={}, description="Priors; those left out take their defaults"
     )
     comparison: Comparison = Field(default=Comparison(), description="How samples are compared")
     fit: Fit = Field(default=Fit(), description="How the posterior is sampled")
-
-    @field_validator("parameters", mode="before")
-    @classmethod
-    def _known_parameters(cls, given: Any, info: ValidationInfo) -> Any:
-        if isinstance(given, Mapping) and not getattr(info.data.get("model"), "simulator", None):
-            _check_names(given)
-        return given
 
     @model_validator(mode="before")
     @classmethod
@@ -368,30 +354,36 @@ class Experiment(Section, frozen=True):
             if self.observed.mock and (missing := free - truth.keys()):
                 raise ValueError(f"observed.mock.truth: needs a value for {', '.join(sorted(missing))}")
             return self
-        with _under("observed.mock.truth"):
-            _check_names(truth)
-            for name, value in truth.items():
-                _check_value(name, value, value)
-        with _under("parameters"):
-            for name, prior in self.parameters.items():
-                centre = prior.normal[0] if prior.normal else math.nan if prior.fixed is None else prior.fixed
-                _check_value(name, *(prior.uniform or prior.log_uniform or (centre, centre)))
-        for name in [*self.parameters, *truth]:
-            if name in (*MERGER_LAW, *BINS) and name not in self.model.law:
-                raise ValueError(
-                    f"parameters.{name}: with 'model.evolution: {self.model.evolution}', "
-                    f"f(z) has {', '.join(self.model.law)}"
-                )
+        spans = {name: prior.span for name, prior in self.parameters.items()}
+        self._check("observed.mock.truth", {name: (value, value) for name, value in truth.items()})
+        self._check("parameters", spans)
         return self
+
+    def _check(self, key: str, spans: dict[str, tuple[float, float]]) -> None:
+        """Refuse a parameter that the model lacks, or a range of values that leaves its limits."""
+        population = self.model.population
+        for name, (low, high) in spans.items():
+            if name not in population.parameters:
+                if any(
+                    name in law.parameters for law in (*LAWS.values(), Binned(tuple(range(MOST_BINS + 1))))
+                ):
+                    raise ValueError(
+                        f"{key}.{name}: with this 'model.evolution', f(z) has {', '.join(population.law.parameters)}"
+                    )
+                raise ValueError(f"{key}: {unknown_key(name, population.parameters)}")
+            least, most = population.parameters[name].limits
+            if low < least or high > most:
+                raise ValueError(f"{key}: {name} must stay within [{least:g}, {most:g}]")
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the merger fraction is the same at every redshift."""
+        return self.model.population.law.is_steady(fixed_values(self.parameters))
 
     @property
     def needs_redshifts(self) -> bool:
-        constant = self.model.evolution == "power_law" and self.parameters.get("m") == Prior(fixed=0)
-        mergers, evolves = (
-            self.model.mergers,
-            self.fit.compare_models or not (constant or self.model.simulator),
-        )
-        return bool(evolves or mergers.separation_kpc or mergers.observability_exponent)
+        evolves = self.fit.compare_models or not (self.is_steady or self.model.simulator)
+        return bool(evolves or self.model.mergers.separation_kpc or self.model.mergers.observability_exponent)
 
     def with_fit(self, **changes: Any) -> Self:
         """A copy with other settings in its ``fit`` section. Those that are None stay as they were."""
@@ -399,5 +391,5 @@ class Experiment(Section, frozen=True):
         return validate({**dict(self), "fit": fit}, type(self), Path.cwd(), "")
 
 
-def load_experiment(path: Path) -> Experiment:
-    return load(path, Experiment)
+def load_experiment(given: Source) -> Experiment:
+    return load(given, Experiment)

@@ -4,6 +4,7 @@ import difflib
 import itertools
 import re
 from collections.abc import Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,6 +13,9 @@ import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from .errors import InputError
+
+Source = str | PathLike | Mapping[str, Any]
+"""An experiment: a YAML file, or the same keys and values in a dict."""
 
 MAX_BYTES = 100_000
 _MOST_ALIASES = 20
@@ -24,8 +28,13 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
+def folder_of(info: ValidationInfo) -> Path:
+    """The folder of the experiment that is being read."""
+    return (info.context or {}).get("folder", Path.cwd())
+
+
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or {}).get("folder", Path.cwd()) / path.expanduser()
+    return folder_of(info) / path.expanduser()
 
 
 def one_of(choices: Any) -> BeforeValidator:
@@ -44,12 +53,17 @@ File = Annotated[Path, AfterValidator(_beside_file)]
 Count = Annotated[int, BeforeValidator(lambda value: float(value) if isinstance(value, str) else value)]
 
 
+def unknown_key(key: Any, allowed: Any) -> str:
+    """The message for a key that is not allowed."""
+    close = difflib.get_close_matches(str(key).lower(), allowed, 1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}"
+
+
 def check_keys(given: Any, allowed: Any) -> None:
     for key in given:
         if key not in allowed:
-            close = difflib.get_close_matches(str(key).lower(), allowed, 1)
-            hint = f" (did you mean {close[0]!r}?)" if close else ""
-            raise ValueError(f"unknown key {key!r}{hint}; allowed: {', '.join(allowed)}")
+            raise ValueError(unknown_key(key, allowed))
 
 
 class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
@@ -124,9 +138,16 @@ for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 
 
-def load(path: Path, schema: type[_Schema]) -> _Schema:
-    """Read and check an experiment file. Paths in it are relative to its folder."""
-    return validate(read_yaml(path), schema, path.absolute().parent, f"{path}: ")
+def load(given: Source, schema: type[_Schema]) -> _Schema:
+    """Read and check an experiment. Paths in a file are relative to its folder, and others to the working one."""
+    if isinstance(given, Mapping):
+        return validate(given, schema, Path.cwd(), "")
+    return validate(read_yaml(path := Path(given)), schema, path.absolute().parent, f"{path}: ")
+
+
+def title(given: Source) -> str:
+    """An experiment's name, for its report and its default folder."""
+    return "experiment" if isinstance(given, Mapping) else Path(given).stem
 
 
 def read_yaml(path: Path) -> Any:

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from .choosing import Chooser
 from .instruments import Instrument
 from .mocks import Mock, Simulator, Truth
+from .population.latents import Chooser
 from .samples import Conditions
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from .cosmology import kpc_per_arcsec
 from .instruments import AnalyticPSF, ImagePSF, Instrument
 from .noise import unit_noise
+from .population.cosmology import kpc_per_arcsec
 from .rendering import psf_transfer
 
 _SLACK = 1.05  # noise levels and PSF widths are known no better than this

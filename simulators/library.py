@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .cosmology import kpc_per_arcsec
+from .population.cosmology import kpc_per_arcsec
 from .scenes import Scene
 from .shared import SharedArray
 

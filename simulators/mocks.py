@@ -1,22 +1,25 @@
-"""One mock target from start to finish: its choices, its scene, its pixels and its noise."""
+"""One mock target from start to finish: its latents, its scene, its pixels and its noise."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import counts
-from . import population as pop
-from .choosing import Chooser
 from .galaxies import FAMILIES, Galaxy
 from .instruments import Instrument
 from .library import Library
-from .mergers import KINDS
 from .noise import unit_noise
-from .population import Population
+from .population import counts
+from .population.companions import redshift_context
+from .population.field import count_context
+from .population.latents import Chooser
+from .population.mergers import KINDS
+from .population.model import Population
+from .population.parts import ROLES, Member
+from .population.structure import FACING_BINS, size_context, size_residual
 from .rendering import render
 from .samples import Conditions, Sample
 from .scenes import Scene
@@ -45,11 +48,15 @@ class Truth(NamedTuple):
 
 
 class Mock(NamedTuple):
-    """``choices`` is the `Chooser`'s record."""
+    """``latents`` is the `Chooser`'s record."""
 
     image: NDArray
     truth: Truth
-    choices: NDArray
+    latents: NDArray
+
+
+def _draw(choose: Chooser, role: str, rng: np.random.Generator, name: str, context: float = 0) -> Any:
+    return choose(role + name, context, rng)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +121,7 @@ class Simulator:
         scene, magnitude, redshift = Scene(), conditions.magnitude, conditions.redshift
         centre = complex(*rng.uniform(-0.5, 0.5, 2)) * self.instrument.pixel_scale
         system = draw_system(
-            choose("companion", pop.redshift_context(redshift), rng), self.population.mergers, redshift, rng
+            choose("companion", redshift_context(redshift), rng), self.population.mergers, redshift, rng
         )
         if self.library and self.library.has_mergers:
             system = System(system.merger)
@@ -126,11 +133,11 @@ class Simulator:
         )
         dimming = 2.5 * math.log10(light / kept)
 
-        members = [("", magnitude + dimming, centre)]
+        members = [(ROLES[0], magnitude + dimming, centre)]
         if system.offset:
             members.append(
                 (
-                    "companion_",
+                    ROLES[1],
                     magnitude + dimming - 2.5 * math.log10(system.mass_ratio),
                     centre + system.offset,
                 )
@@ -141,6 +148,13 @@ class Simulator:
             ]
         else:
             galaxies = [self._galaxy(*member, conditions, choose, rng) for member in members]
+            for part in self.population.extras:
+                galaxies = [
+                    part.shape(
+                        Member(galaxy, redshift, system.merger, partial(_draw, choose, role, rng), rng), scene
+                    )
+                    for role, galaxy in zip(ROLES, galaxies, strict=False)
+                ]
             add_system(scene, system, galaxies, rng)
             radius, family = galaxies[0].radius, FAMILIES.index(galaxies[0].family)
         for other in far + [other._replace(magnitude=other.magnitude + dimming) for other in near]:
@@ -154,8 +168,8 @@ class Simulator:
     def _radius(
         self, role: str, magnitude: float, conditions: Conditions, choose: Chooser, rng: np.random.Generator
     ) -> float:
-        level = choose(f"{role}size", pop.size_context(magnitude, conditions.redshift), rng)
-        radius = counts.median_radius(magnitude) * 10 ** pop.size_residual(level + rng.uniform(-0.5, 0.5))
+        level = choose(f"{role}size", size_context(magnitude, conditions.redshift), rng)
+        radius = counts.median_radius(magnitude) * 10 ** size_residual(level + rng.uniform(-0.5, 0.5))
         return min(radius, 0.5 * max(conditions.shape) * self.instrument.pixel_scale)
 
     def _galaxy(
@@ -169,7 +183,7 @@ class Simulator:
     ) -> Galaxy:
         family = FAMILIES[choose(f"{role}family", 0, rng)]
         radius = family.relative_size * self._radius(role, magnitude, conditions, choose, rng)
-        facing = (choose(f"{role}facing", 0, rng) + rng.random()) / pop.FACING_BINS
+        facing = (choose(f"{role}facing", 0, rng) + rng.random()) / FACING_BINS
         return Galaxy(family, self.instrument.flux(magnitude), place, radius, facing)
 
     def _add_image(
@@ -200,5 +214,5 @@ class Simulator:
             return []
         half_y, half_x = (0.5 * side * self.instrument.pixel_scale + _MARGIN for side in conditions.shape)
         expected = 4 * half_x * half_y * counts.density(self._faintest_neighbour)
-        number = choose("neighbours", pop.count_context(expected), rng)
+        number = choose("neighbours", count_context(expected), rng)
         return draw_neighbours(number, self._faintest_neighbour, complex(half_x, half_y), rng)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from . import counts
+from .population import counts
 
 
 class Conditions(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import counts
 from .galaxies import Family, Galaxy, add_galaxy
+from .population import counts
 from .scenes import Scene
 from .shared import SharedArray
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import population as pop
 from .encounters import draw_debris
 from .galaxies import Galaxy, add_galaxy
-from .mergers import KINDS, RATIO_BINS, Kind, Mergers
+from .population.companions import ALONE, MAJOR, MINOR
+from .population.mergers import KINDS, RATIO_BINS, Kind, Mergers
 from .scenes import Scene
 
 _LEAST_RATIO = 0.3  # of the definition's smallest: companions below it are left to the clumps and neighbours
@@ -33,17 +33,17 @@ class System(NamedTuple):
 
 
 def draw_system(level: int, mergers: Mergers, redshift: float, rng: np.random.Generator) -> System:
-    """The system for a level of the ``companion`` choice. Separations are uniform within their range."""
-    if level == pop.ALONE:
+    """The system for a level of the ``companion`` latent. Separations are uniform within their range."""
+    if level == ALONE:
         return System()
     (low, high), (closest, widest) = mergers.mass_ratio, mergers.arcsec(redshift)
     direction = cmath.rect(1, rng.uniform(0, 2 * math.pi))
-    if level == pop.MINOR:
+    if level == MINOR:
         ratio, power = low, _RATIO_SLOPE + 1
         while low <= ratio <= high:
             ratio = rng.uniform(1.0, (_LEAST_RATIO * low) ** power) ** (1 / power)
         return System(False, None, ratio, rng.uniform(_CLOSEST * closest, widest) * direction)
-    index, ratio_bin = divmod(level - pop.MAJOR, RATIO_BINS)
+    index, ratio_bin = divmod(level - MAJOR, RATIO_BINS)
     edges, kind = mergers.ratio_edges[ratio_bin:], KINDS[index]
     span = {"pair": (closest, widest), "close": (_CLOSEST * closest, closest), "post": (0.0, 0.0)}[
         kind.nuclei

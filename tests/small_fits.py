@@ -4,14 +4,11 @@ from pathlib import Path
 
 import yaml
 
-from simfit.fit.setup import USUAL
+from simulators.population.model import Population
 
+USUAL = Population().usual
 TRUTH = {"f0": 0.12, "m": 1.0}
-FIXED = {
-    name: value
-    for name, value in USUAL.items()
-    if name not in ("f0", "m", "cutoff", "size_offset", "minor_odds")
-}
+FIXED = {name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset", "minor_odds")}
 SMALL = {
     "seed": 3,
     "observed": {"mock": {"n": 400, "truth": TRUTH}},

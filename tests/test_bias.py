@@ -8,9 +8,10 @@ from astropy.io import fits
 from astropy.table import Table
 from scenery import gaussian, noise
 from scipy import stats
+from small_fits import USUAL
 
 from simfit.errors import InputError
-from simfit.fit.setup import USUAL, Setup
+from simfit.fit.setup import Setup
 from simfit.settings import load
 from simfit.studies import bias, changes
 from simfit.studies.corrections import Correction, Model, fit_and_hold_out
@@ -201,7 +202,7 @@ def test_other_files_are_not_taken_for_corrections(study, tmp_path):
 
 
 def test_the_fit_follows_galaxies_to_a_higher_redshift(tmp_path, short_chains):
-    fixed = {name: value for name, value in USUAL.items() if name not in ("f0", "m", "cutoff", "size_offset")}
+    fixed = {name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset")}
     path = write(
         tmp_path,
         observed={"mock": {"n": 120, "truth": {"f0": 0.3, "m": 0}}, "stamp_size": 48},

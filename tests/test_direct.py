@@ -38,7 +38,7 @@ def test_direct_surveys_agree_with_the_bank(tmp_path):
     design = Design(experiment=experiment, setup=setup, survey=observe(experiment, setup, 1), workers=1)
     space, _, mocks = design.prepare()
     bank, rng = (
-        design.compare(space, mocks, design.parameters, mocks.batches[0].theta),
+        design.compare(space, mocks),
         np.random.default_rng(0),
     )
     summarise = bank.summariser(np.array([0.3]))

@@ -56,7 +56,11 @@ def test_shipped_experiments(path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-def test_tables_links_experiments_and_commands(page):
+def test_tables_links_experiments_and_commands(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in blocks(page, "python"):
+        if module := re.match(r"# (\w+\.py)", example):
+            Path(module[1]).write_text(example)
     text = page.read_text(encoding="utf-8")
     assert runpy.run_path(str(ROOT / "docs/reference.py"))["refreshed"](text) == text, "run docs/reference.py"
     for target, heading in re.findall(r"\]\(([\w/.-]+)(?:#([\w-]+))?\)", text):

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from simfit import InputError
+from simfit.config.priors import Parameters
 from simfit.experiment import load_experiment
-from simfit.fit.setup import Parameters, Setup
+from simfit.fit.setup import Setup
 
 GOOD = "observed: {mock: {n: 100}}\ninstrument: {preset: hst-wfc3-f160w}\n"
 
@@ -73,7 +74,8 @@ def test_paths_are_relative_to_the_file(tmp_path):
 def test_each_kind_of_prior(tmp_path):
     text = "parameters: {f0: {log_uniform: [1e-3, 0.1]}, m: {normal: [1, 2]}, roundness: 0, "
     text += "flat_share: {normal: [0, 1]}}"
-    parameters = Parameters.from_priors(load(tmp_path, GOOD + text).parameters, {})
+    given = load(tmp_path, GOOD + text)
+    parameters = Parameters.from_priors(given.model.population.parameters, given.parameters, {})
     priors = parameters.priors.distributions
     assert parameters.fixed == {"roundness": 0}
     assert (priors["f0"].median(), priors["m"].mean(), priors["m"].std()) == pytest.approx((0.01, 1, 2))

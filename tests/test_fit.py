@@ -212,9 +212,10 @@ def test_the_cache_command(cli, monkeypatch, tmp_path):
     assert Path("mocks/images.fits").exists()
 
 
-def test_the_bank_grows_where_the_posterior_finds_it_thin(monkeypatch):
+@pytest.mark.slow
+def test_the_bank_grows_where_the_posterior_finds_it_thin(tmp_path, monkeypatch):
     free = {**TINY["parameters"], "size_offset": {"uniform": [-1, 1]}}
-    given = load_experiment(write(".", **{**TINY, "parameters": free, "fit": {"sampler": "emcee"}}))
+    given = load_experiment(write(tmp_path, **{**TINY, "parameters": free, "fit": {"sampler": "emcee"}}))
     setup, sample = Setup.from_experiment(given), fitting.sample
     monkeypatch.setattr(design, "SMALLEST_BANK", 2000)
     plan = design.Design(experiment=given, setup=setup, survey=observe(given, setup, 1), workers=1)

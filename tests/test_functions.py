@@ -10,8 +10,8 @@ import pytest
 from small_fits import write
 
 import simfit
+from simfit.config.imports import Imports
 from simfit.experiment import load_experiment
-from simfit.fit.imports import Imports
 from simfit.fit.mocks import Failures, measure_batches
 from simfit.fit.observed import field_batch, selected_mocks
 from simfit.fit.setup import Setup

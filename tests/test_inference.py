@@ -115,7 +115,7 @@ def test_bank_reweights_seven_coins_to_a_binomial():
     rng = np.random.default_rng(0)
     tosses = np.vstack([rng.random((30_000, 7)) < 0.3, rng.random((10_000, 7)) < 0.7])
     records = np.stack([np.zeros_like(tosses), tosses], axis=-1).astype(np.int16)
-    never = np.full((len(records), 1, 2), -1, np.int16)
+    never = np.full((len(records), 1, 2), np.nan)
     bank = Bank([coin] * 8, np.hstack([records, never]), [({"p": 0.3}, 30_000), ({"p": 0.7}, 10_000)])
     p = np.linspace(0.2, 0.8, 70)
     counted = bank.counter(tosses.sum(axis=1), 8)({"p": p})

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from astropy.cosmology import Planck18
 from scipy.spatial.transform import Rotation
+from small_fits import USUAL
 
-from simfit.fit.setup import USUAL
 from simulators import encounters
-from simulators.choosing import Chooser
 from simulators.galaxies import Family, Galaxy
-from simulators.mergers import KINDS, Mergers
-from simulators.population import Population
+from simulators.population.latents import Chooser
+from simulators.population.laws import Binned, Constant, CutOffPowerLaw, PowerLaw
+from simulators.population.mergers import KINDS, Mergers
+from simulators.population.model import Population
 from simulators.scenes import Scene
 from simulators.systems import System, add_system, draw_system
 
@@ -65,8 +66,11 @@ def test_tails_conserve_flux(kind):
 )
 def test_stages_decide_what_counts_and_the_rest_is_still_simulated(stages, kinds):
     mergers, rng = Mergers(separation=(0.5, 1.5), stages=stages), np.random.default_rng(0)
-    choose = Chooser(Population(mergers=mergers), {**USUAL, "f0": 0.3})
-    systems = [draw_system(choose("companion", 0, rng), mergers, 0.0, rng) for _ in range(4000)]
+    choose = Chooser(Population(mergers=mergers).latents, {**USUAL, "f0": 0.3})
+    systems = []
+    for _ in range(4000):
+        choose.start()
+        systems.append(draw_system(choose("companion", 0, rng), mergers, 0.0, rng))
     assert np.mean([system.merger for system in systems]) == pytest.approx(0.3, abs=0.025)
     assert {KINDS.index(system.kind) for system in systems if system.merger} == kinds
     assert {system.kind for system in systems} == {None, *KINDS}
@@ -78,12 +82,14 @@ def test_separations_in_kpc():
 
 
 def test_forms_of_evolution():
-    population, z = (
-        Population(mergers=Mergers(separation=(1, 2)), redshift_bins=(0, 1, 3)),
-        np.array([0.5, 2.0, 4.0]),
-    )
-    assert population.merger_fraction({"f0": 0.02, "m": 2}, z) == pytest.approx(0.02 * (1 + z) ** 2)
-    assert population.merger_fraction({"f0": 0.02, "m": 2, "cutoff": 0.5}, z) == pytest.approx(
+    z = np.array([0.5, 2.0, 4.0])
+
+    def fraction(law, **theta):
+        return Population(law=law).merger_fraction(theta, z)
+
+    assert fraction(Constant(), f0=0.2) == pytest.approx([0.2] * 3)
+    assert fraction(PowerLaw(), f0=0.02, m=2) == pytest.approx(0.02 * (1 + z) ** 2)
+    assert fraction(CutOffPowerLaw(), f0=0.02, m=2, cutoff=0.5) == pytest.approx(
         0.02 * (1 + z) ** 2 * np.exp(-z / 2)
     )
-    assert population.merger_fraction({"f_1": 0.1, "f_2": 0.3}, z) == pytest.approx([0.1, 0.3, 0.3])
+    assert fraction(Binned((0, 1, 3)), f_1=0.1, f_2=0.3) == pytest.approx([0.1, 0.3, 0.3])

@@ -8,15 +8,16 @@ import yaml
 from astropy.io import fits
 from astropy.table import Table
 from scenery import gaussian, noise
+from small_fits import USUAL
 
 import simfit
 from simfit.experiment import load_experiment
-from simfit.fit.setup import NUISANCE, USUAL, Setup
+from simfit.fit.setup import Setup
 from simulators.instruments import AnalyticPSF
 from simulators.rendering import render
 from simulators.scenes import Scene
 
-FIXED = {name: USUAL[name] for name in NUISANCE if name != "size_offset"}
+FIXED = {name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset")}
 
 
 @pytest.fixture

@@ -9,18 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from photutils.aperture import CircularAperture
 from scipy import optimize
+from small_fits import USUAL
 
-from simfit.fit.setup import USUAL
 from simfit.inference.bank import Bank
-from simulators import counts
-from simulators.choosing import Chooser
 from simulators.galaxies import FAMILIES, Galaxy, add_galaxy
 from simulators.instruments import AnalyticPSF, ImagePSF
-from simulators.mergers import Mergers
 from simulators.mocks import Simulator
 from simulators.noise import unit_noise
-from simulators.parameters import PARAMETERS
-from simulators.population import Population, count_context, redshift_context, size_context
+from simulators.population import counts
+from simulators.population.companions import redshift_context
+from simulators.population.field import count_context
+from simulators.population.latents import Chooser
+from simulators.population.mergers import Mergers
+from simulators.population.model import Population
+from simulators.population.structure import size_context
 from simulators.presets import PRESETS
 from simulators.rendering import render
 from simulators.samples import Conditions, FieldSample
@@ -37,7 +39,7 @@ STAR = Scene(blobs=[np.array([[1.0, 0.0, 0.0, 0.0]])])
 
 
 def draw_scenes(theta, n, seed=0):
-    choose, rng = Chooser(POPULATION, theta), np.random.default_rng(seed)
+    choose, rng = Chooser(POPULATION.latents, theta), np.random.default_rng(seed)
     drawn = [(SIMULATOR.scene(SIMULATOR.sample.draw(rng), choose, rng)[1], choose.record) for _ in range(n)]
     return np.rec.fromrecords([tuple(truth) for truth, _ in drawn], names=drawn[0][0]._fields), np.array(
         [record for _, record in drawn]
@@ -130,10 +132,14 @@ def test_field_counts_and_redshifts():
     assert np.median([counts.draw_redshift(23.5, rng) for _ in range(4000)]) == pytest.approx(1.18, abs=0.05)
 
 
-@given(st.fixed_dictionaries({name: st.floats(*parameter.prior) for name, parameter in PARAMETERS.items()}))
+@given(
+    st.fixed_dictionaries(
+        {name: st.floats(*parameter.prior) for name, parameter in POPULATION.parameters.items()}
+    )
+)
 def test_every_choice_is_normalised(theta):
     contexts = {"companion": redshift_context(2.0), "neighbours": count_context(3.0)}
-    for name, choice in POPULATION.choices.items():
+    for name, choice in POPULATION.latents.items():
         context = size_context(23.0, 1.5) if name.endswith("size") else contexts.get(name, 0)
         assert choice.probability(theta, np.array(context), np.arange(choice.levels)).sum() == pytest.approx(
             1, abs=1e-3
@@ -159,7 +165,7 @@ def test_a_reweighted_bank_matches_fresh_draws():
     }
     (banked, records), (fresh, _) = draw_scenes(proposal, 6000), draw_scenes(other, 6000, seed=1)
     weights = Bank(
-        [choice.probability for choice in POPULATION.choices.values()], records, [(proposal, 6000)]
+        [choice.probability for choice in POPULATION.latents.values()], records, [(proposal, 6000)]
     ).weights(other)
     for quantity in (
         lambda t: t.merger,

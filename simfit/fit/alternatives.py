@@ -6,39 +6,38 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.parameters import MERGER_LAW
+from simulators.population.laws import LAWS
+from simulators.population.parameters import Theta
 
-from ..experiment import Prior
+from ..config.parts import name_of
+from ..config.priors import Parameters
 from ..inference.evidence import choose
 from ..inference.mcmc import find_mode
 from .comparison import Comparison
 from .design import Design
-from .setup import Parameters
 
-VARIANTS = {
-    "no clumpy discs": ("clumpy_share",),
-    "no irregular galaxies": ("irregular_share",),
-    "no lopsided discs or spheroids": ("lopsided_share",),
-    "no flat-topped discs": ("flat_share",),
-    "no minor companions": ("minor_odds",),
-    "no close pairs or remnants": ("close_odds", "post_odds"),
-    "evenly spread mass ratios": ("mass_ratio_slope",),
-}
-"""The parameters that each variant sets to 0."""
+
+def _best_with(comparison: Comparison, values: Theta) -> NDArray:
+    """The best free parameters, shape (1, parameters), when some are held at ``values``."""
+    priors = comparison.parameters.priors
+
+    def held(theta: NDArray) -> NDArray:
+        return np.where(
+            np.isin(priors.names, list(values)), [values.get(key, 0.0) for key in priors.names], theta
+        )
+
+    mode = find_mode(lambda theta: comparison.residuals(held(theta)), priors, comparison.centre_scores)
+    return held(priors.values(mode[None]))
 
 
 def systematic_error(comparison: Comparison) -> dict[str, Any]:
     """How far the best merger fraction moves under each variant, and the root mean square of those shifts."""
     priors, best = comparison.parameters.priors, comparison.parameters.free(comparison.centre)[None]
     variants = {}
-    for name, zeroed in VARIANTS.items():
-        if (kept := ~np.isin(priors.names, zeroed)).all():
+    for name, values in comparison.mocks.population.variants.items():
+        if values.keys().isdisjoint(priors.names):
             continue
-
-        def residuals(theta: NDArray, kept: NDArray = kept) -> NDArray:
-            return comparison.residuals(theta * kept)
-
-        theta = priors.values(find_mode(residuals, priors, comparison.centre_scores)[None]) * kept
+        theta = _best_with(comparison, values)
         variants[name] = {
             "shift": float(np.diff(comparison.merger_fraction(np.vstack([best, theta])))[0]),
             "log_likelihood_change": float(np.diff(comparison.log_likelihood(np.vstack([best, theta])))[0]),
@@ -51,21 +50,23 @@ def compare_laws(
     comparison: Comparison, design: Design, rng: np.random.Generator
 ) -> dict[str, dict[str, float]]:
     """Posterior probabilities of the laws for f(z). Each parameter has the experiment's prior, unless fixed there."""
+    population, evolution = comparison.mocks.population, design.experiment.model.evolution
+    fitted = population.law
     given = {
         name: prior
         for name, prior in design.experiment.parameters.items()
-        if name not in MERGER_LAW or prior.fixed is None
+        if name not in fitted.parameters or prior.fixed is None or fitted not in LAWS.values()
     }
-    laws = {
-        "no_evolution": ({**given, "m": Prior(fixed=0)}, MERGER_LAW[:2]),
-        "power_law": (given, MERGER_LAW[:2]),
-        "power_law_exponential": (given, MERGER_LAW),
-    }
-    if design.experiment.model.redshift_bins:
-        laws["binned"] = given, design.experiment.model.law
+    laws = {"no_evolution" if name == "constant" else name: law for name, law in LAWS.items()}
+    if fitted not in laws.values():
+        laws[evolution if isinstance(evolution, str) else name_of(fitted)] = fitted
     models = {}
-    for name, (priors, law) in laws.items():
-        parameters = Parameters.from_priors(priors, design.implied, law)
-        model = replace(comparison, parameters=parameters)
+    for name, law in laws.items():
+        mocks = comparison.mocks.under(replace(population, law=law))
+        # A user's law may give another meaning to a name that one of ours has.
+        foreign = fitted.parameters if law is not fitted and fitted.packed else {}
+        priors = {key: prior for key, prior in given.items() if key not in foreign}
+        parameters = Parameters.from_priors(mocks.population.parameters, priors, design.implied)
+        model = replace(comparison, mocks=mocks, parameters=parameters, worth=comparison.bank_worth)
         models[name] = model.log_likelihood, parameters.priors, find_mode(model.residuals, parameters.priors)
     return choose(models, rng)

@@ -10,17 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from simulators.parameters import BINS, MERGER_LAW
-
 from ..cache import fingerprint, load_array, store_array
 from ..errors import InputError
 from ..experiment import Experiment, Sampler, load_experiment
 from ..inference.calibration import place
-from ..inference.posterior import effective_size
 from ..morphology.jit import source_digest
 from ..parallel import Workers, completed
 from ..progress import progress
 from ..results import Outcome, Results
+from ..settings import Source, title
 from . import coverage
 from .checks import check_fit
 from .comparison import Comparison
@@ -30,20 +28,9 @@ from .mocks import Batch, Stream
 from .observed import mock_survey, observe, selected_mocks, survey_batch
 from .setup import Setup
 
-_OF_COMPANIONS = (
-    *MERGER_LAW,
-    *BINS,
-    "mass_ratio_slope",
-    "tidal_share",
-    "pair_odds",
-    "close_odds",
-    "post_odds",
-    "minor_odds",
-)
-
 
 def calibrate(
-    experiment: str | PathLike,
+    experiment: Source,
     output: str | PathLike | None = None,
     *,
     surveys: int = 200,
@@ -65,19 +52,18 @@ def calibrate(
     experiment, output, workers, overwrite
         As for `simfit.run`.
     """
-    path = Path(experiment)
-    given = load_experiment(path)
+    given, name = load_experiment(experiment), title(experiment)
     if given.model.simulator or given.fit.direct:
         raise InputError(
             "simfit calibrate tests fits on a bank, so it takes neither model.simulator nor direct mode"
         )
     if surveys < 2 or banks < 1:
         raise InputError(f"calibration needs at least 2 surveys and 1 bank, not {surveys} and {banks}")
-    versions = [given.with_fit(sampler=name) for name in ([sampler] if sampler else get_args(Sampler))]
+    versions = [given.with_fit(sampler=one) for one in ([sampler] if sampler else get_args(Sampler))]
     setup = Setup.from_experiment(given)
     results = Results.claim(
         Path(output) if output else None,
-        f"{path.stem}-calibration",
+        f"{name}-calibration",
         "calibrate",
         given,
         overwrite,
@@ -92,9 +78,9 @@ def calibrate(
     names = (*design.parameters.priors.names, "merger_fraction")
     about = {"n_observed": batches[0][0].size, "banks": len(batches)}
     summary, tables = coverage.summarise(
-        fits, [one.fit.sampler for one in versions], names, given.model.law, about
+        fits, [one.fit.sampler for one in versions], names, setup.population.headline, about
     )
-    summary = results.write(summary, tables, coverage.page(path.stem, summary, tables))
+    summary = results.write(summary, tables, coverage.page(name, summary, tables))
     return Outcome(results.folder, summary)
 
 
@@ -104,7 +90,7 @@ def _draw_surveys(design: Design, surveys: int, groups: int) -> list[list[Batch]
     names, rng = parameters.priors.names, Stream.CALIBRATION.rng(batch.seed)
     z, members = rng.standard_normal((surveys, len(names))), np.array_split(np.arange(surveys), groups)
     for rows in members:
-        z[rows] = np.where(np.isin(names, _OF_COMPANIONS), z[rows], z[rows[0]])
+        z[rows] = np.where(np.isin(names, design.setup.population.of_companions), z[rows], z[rows[0]])
     thetas = [
         {name: float(value) for name, value in parameters.named(row).items()}
         for row in parameters.priors.values(z)
@@ -129,14 +115,14 @@ def share_bank(
         survey=replace(mock_survey(batch, np.concatenate(surveys)), sky=design.survey.sky),
     )
     space, _, mocks = together.prepare()
-    shared = together.compare(space, mocks, design.parameters, mocks.batches[0].theta)
+    shared = replace(together.compare(space, mocks), parameters=design.parameters)
 
     def compare(records: NDArray) -> Comparison:
         alone = replace(design, survey=mock_survey(batch, records))
         return replace(
             shared,
             space=replace(space, redshift_edges=alone.redshift_edges()),
-            mocks=mocks.matched(records["target"]["magnitude"]),
+            mocks=shared.mocks.matched(records["target"]["magnitude"]),
             targets=records["target"],
             redshifts=alone.survey.used_redshifts,
         )
@@ -192,7 +178,7 @@ class _Trial:
             "placings": np.array(placings),
             "adjusted": np.array(adjusted),
             "p_value": np.array(p_value),
-            "effective_mocks": np.array(effective_size(comparison.mocks.bank.weights(comparison.centre))),
+            "effective_mocks": np.array(comparison.bank_worth),
         }
         return np.array(
             tuple(fields.values()), [(name, part.dtype, part.shape) for name, part in fields.items()]

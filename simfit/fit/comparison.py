@@ -11,17 +11,17 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 from scipy import special
 
-from simulators.parameters import MERGER_LAW
+from simulators.population.model import Population
 
+from ..config.priors import Parameters
 from ..density.divergences import DIVERGENCES, Divergence
 from ..density.kde import KernelDensity
 from ..density.reduction import Reduction
-from ..inference.bank import Bank
+from ..inference.bank import Bank, Probability
 from ..inference.mcmc import find_mode
 from ..inference.posterior import effective_size
 from ..survey.targets import FEATURES
 from .mocks import Batch
-from .setup import Parameters
 
 _MAGNITUDE_BINS = 8
 _MOCKS_PER_VALUE = 40  # effective mocks behind each independent value of the density
@@ -47,15 +47,23 @@ def by_blocks(function: Callable[[NDArray], NDArray], targets: NDArray) -> NDArr
     )
 
 
+def _probabilities(population: Population) -> list[Probability]:
+    return [latent.probability for latent in population.latents.values()]
+
+
 class MockSet:
-    """The mocks of some batches that pass the selection, with the bank that reweights them."""
+    """The mocks of some batches that pass the selection, with the bank that reweights them.
+
+    The bank stands for ``population``, which at first is the one that they were drawn from.
+    """
 
     def __init__(self, batches: Sequence[Batch], records: Sequence[NDArray]) -> None:
         self.batches, self._ends = batches, np.cumsum([len(part) for part in records])
         self.records = records[0] if len(records) == 1 else np.concatenate(records)
         self.selected_share = len(self.records) / sum(batch.size for batch in batches)
-        choices = [choice.probability for choice in batches[0].simulator.population.choices.values()]
-        self.bank = Bank(choices, self.records["choices"], [(batch.theta, batch.size) for batch in batches])
+        self.population = batches[0].simulator.population
+        proposals = [(batch.theta, batch.size) for batch in batches]
+        self.bank = Bank(_probabilities(self.population), self.records["latents"], proposals)
         self._unmatched, self._magnitude_edges, self._factors = self.bank, np.empty(0), np.ones(1)
 
     @property
@@ -74,8 +82,14 @@ class MockSet:
         present = np.bincount(np.searchsorted(edges, self.targets["magnitude"]), weights, len(wanted))
         other = copy(self)
         other._magnitude_edges, other._factors = edges, wanted * present.sum() / np.maximum(present, 1e-300)
-        other.bank = copy(self._unmatched)
-        other.bank.base = other.bank.base * other.magnitude_weights(self.targets["magnitude"])
+        other.bank = copy(self.bank)
+        other.bank.base = self._unmatched.base * other.magnitude_weights(self.targets["magnitude"])
+        return other
+
+    def under(self, population: Population) -> Self:
+        """A copy that stands for a population with the same latents, such as one with another merger law."""
+        other = copy(self)
+        other.population, other.bank = population, self.bank.under(_probabilities(population))
         return other
 
     def magnitude_weights(self, magnitudes: NDArray) -> NDArray:
@@ -116,7 +130,8 @@ class Comparison:
     """A likelihood for emcee and a problem for ABC. A data set is its masses, shape (slices, nodes).
 
     The bank's own sampling noise adds to that of the n targets. Both samplers allow for it by treating
-    them as n / (1 + n / e) targets, where e is the bank's effective size at ``centre``.
+    them as n / (1 + n / e) targets, where e is the bank's effective size at ``centre``, or is given as
+    ``worth`` so that rival models have the same.
     """
 
     space: Space
@@ -127,6 +142,7 @@ class Comparison:
     parameters: Parameters
     centre: dict[str, float]
     divergence: Divergence = DIVERGENCES["kl"]
+    worth: float | None = None
 
     @cached_property
     def _observed_counts(self) -> NDArray:
@@ -142,9 +158,12 @@ class Comparison:
         return self.space.kde.smooth(self._observed_counts)
 
     @cached_property
+    def bank_worth(self) -> float:
+        return self.worth or effective_size(self.mocks.bank.weights(self.centre))
+
+    @cached_property
     def effective_targets(self) -> float:
-        bank = effective_size(self.mocks.bank.weights(self.centre))
-        return len(self.targets) / (1 + len(self.targets) / max(bank, 1.0))
+        return len(self.targets) / (1 + len(self.targets) / max(self.bank_worth, 1.0))
 
     def slice_counter(self, bins: NDArray, size: int) -> Callable[[NDArray], NDArray]:
         """A function from free parameters to each slice's shares in the mocks' bins, shape (k, slices, size)."""
@@ -221,11 +240,12 @@ class Comparison:
 
     def regressors(self, theta: NDArray) -> NDArray:
         """Swaps the law's parameters for the mean f(z) in as many ranges of redshift, which the data follow."""
-        columns, out = np.isin(self.parameters.priors.names, MERGER_LAW), theta.copy()
-        if count := columns.sum():
-            population = self.mocks.batches[0].simulator.population
+        population, out = self.mocks.population, theta.copy()
+        columns = np.isin(self.parameters.priors.names, list(population.law.parameters))
+        # A stepped law's parameters are such means already.
+        if not population.law.edges and 0 < (count := columns.sum()) <= len(self._redshift_quantiles):
             fractions = population.merger_fraction(self.parameters.named(theta), self._redshift_quantiles)
-            out[:, columns] = fractions.reshape(count, -1, len(theta)).mean(axis=1).T
+            out[:, columns] = np.transpose([part.mean(axis=0) for part in np.array_split(fractions, count)])
         return out
 
     @cached_property

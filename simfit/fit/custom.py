@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..any_simulator import Samples
+from ..config.priors import Parameters
 from ..density.reduction import GuessedAxes, Reduction
 from ..errors import InputError
 from ..inference.posterior import Posterior
@@ -18,7 +19,6 @@ from .comparison import features
 from .design import Design
 from .direct import render_surveys
 from .mocks import Failures, Stream
-from .setup import Parameters
 
 _TRAINING_SHARE, _TRAINING_DRAWS = 0.05, 250  # of the budget, and the parameters that it is spread over
 _PREDICTED = 20  # surveys drawn from the posterior
@@ -44,7 +44,7 @@ class _Surveys(Samples):
 
 def fit_custom(design: Design) -> CustomFit:
     experiment, survey = design.experiment, design.survey
-    parameters = Parameters.from_priors(experiment.parameters, {}, (), tuple(experiment.parameters))
+    parameters = Parameters.from_priors(dict.fromkeys(experiment.parameters), experiment.parameters, {})
     priors, targets = parameters.priors, survey.targets[survey.used]
     rng, batch = Stream.SAMPLER.rng(experiment.seed), design.batch({}, Stream.DIRECT, 0)
     failures = Failures()

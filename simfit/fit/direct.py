@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..config.priors import Parameters
 from ..parallel import Workers
 from ..survey.targets import USED
 from .comparison import Comparison
 from .mocks import Batch, Stream, measure_batches
-from .setup import Parameters
 
 
 def render_surveys(
@@ -38,7 +38,9 @@ class DirectProblem:
 
     def simulate(self, theta: NDArray, rng: np.random.Generator) -> NDArray:
         comparison, space, mocks = self._comparison, self._comparison.space, self._comparison.mocks
-        batch = replace(mocks.batches[0], size=math.ceil(len(comparison.targets) / mocks.selected_share))
+        simulator = replace(mocks.batches[0].simulator, population=mocks.population)
+        size = math.ceil(len(comparison.targets) / mocks.selected_share)
+        batch = replace(mocks.batches[0], simulator=simulator, size=size)
         counts = []
         for records in render_surveys(batch, comparison.parameters, theta, self._workers, rng):
             records = records[records["target"]["outcome"] == USED]

@@ -100,14 +100,13 @@ def fit_survey(design: Design) -> Fit:
     """
     experiment, parameters, n = design.experiment, design.parameters, design.survey.used.sum()
     space, axes, mocks = design.prepare()
-    centre = mocks.batches[0].theta
     for left in reversed(range(1 if experiment.fit.bank_size else _MOST_GROWTH + 1)):
-        comparison = design.compare(space, mocks, parameters, centre).at_best_fit()
-        thinnest = centre = comparison.centre
-        if not left or effective_size(mocks.bank.weights(centre)) >= ENOUGH_MOCKS * n:
+        comparison = design.compare(space, mocks).at_best_fit()
+        thinnest, bank = comparison.centre, comparison.mocks.bank
+        if not left or comparison.bank_worth >= ENOUGH_MOCKS * n:
             posterior = _sample_shown(comparison, design)
             draws = posterior.sample(_DRAWS_CHECKED)
-            sizes = np.array([effective_size(mocks.bank.weights(parameters.named(theta))) for theta in draws])
+            sizes = np.array([effective_size(bank.weights(parameters.named(theta))) for theta in draws])
             if not left or experiment.fit.direct or np.mean(sizes < n) <= _MOST_THIN:
                 break
             thinnest = parameters.named(np.median(draws[sizes < n], axis=0))

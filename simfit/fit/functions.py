@@ -10,9 +10,10 @@ from simulators.custom import IMPORTED, Function, one_line, searching
 from simulators.instruments import Instrument
 from simulators.samples import FieldSample
 
+from ..config.imports import Imports
+from ..config.priors import Prior
 from ..errors import InputError
-from ..experiment import Experiment, Prior
-from .imports import Imports
+from ..experiment import Experiment
 
 _PROBES = 20
 _MOST_TRIALS = 4  # each may bring to light modules on a path that the last one added
@@ -21,9 +22,7 @@ _MOST_TRIALS = 4  # each may bring to light modules on a path that the last one 
 def _central(prior: Prior) -> float:
     if prior.log_uniform:
         return float(np.sqrt(np.prod(prior.log_uniform)))
-    return float(
-        np.mean(prior.uniform) if prior.uniform else prior.normal[0] if prior.normal else prior.fixed or 0
-    )
+    return float(np.mean(prior.span))
 
 
 def load_function(experiment: Experiment, instrument: Instrument) -> Function | None:

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.choosing import Chooser
 from simulators.custom import CustomSimulator, FailedMock
 from simulators.mocks import Mock, Simulator, Truth
+from simulators.population.latents import Chooser
 
 from ..cache import fingerprint, load_array, store_array
 from ..parallel import Workers, completed
@@ -61,23 +61,23 @@ class Batch:
         return fingerprint(replace(self, size=0))
 
     def mocks(self, indices: Sequence[int] | NDArray) -> Iterator[Mock]:
-        choose = Chooser(self.simulator.population, self.theta)
+        choose = Chooser(self.simulator.population.latents, self.theta)
         for index in indices:
             yield self.simulator.mock(
                 choose, np.random.default_rng([self.seed, int(self.stream), int(index)])
             )
 
     def measure(self, indices: range) -> NDArray:
-        """A record for each mock: its ``index``, ``target`` (as measured), ``truth``, ``choices`` and ``shape``.
+        """A record for each mock: its ``index``, ``target`` (as measured), ``truth``, ``latents`` and ``shape``.
 
         Those of a user's simulator also have its ``error``, so that it outlasts workers and the cache.
         """
-        choices = len(self.simulator.population.choices), 2
+        latents = len(self.simulator.population.latents), 2
         fields: list[Any] = [
             ("index", "i4"),
             ("target", TARGET),
             ("truth", TRUTH),
-            ("choices", "i2", choices),
+            ("latents", "f4", latents),
             ("shape", "i2", 2),
         ]
         records, errors = np.zeros(len(indices), fields), []
@@ -89,7 +89,7 @@ class Batch:
             if mock.image.size:
                 reach = self.simulator.reach(mock.truth.redshift) / self.simulator.instrument.pixel_scale
                 target = self.rule.measure(mock.image, reach)
-            records[row] = index, target[0], tuple(mock.truth), mock.choices, mock.image.shape
+            records[row] = index, target[0], tuple(mock.truth), mock.latents, mock.image.shape
         if not isinstance(self.simulator, CustomSimulator):
             return records
         explained = np.zeros(len(records), [*fields, ("error", np.array(errors, bytes).dtype)])

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators import counts
+from simulators.population import counts
 from simulators.samples import FieldSample, ObservedSample
 from simulators.sky import RealSky
 
+from ..config.priors import fixed_values
 from ..errors import InputError
 from ..experiment import MAX_STAMP, MAX_TARGETS, Experiment
 from ..morphology import MEASUREMENT
@@ -24,7 +25,7 @@ from ..survey.stamps import Stamps, mark_repeats, open_stamps
 from .insertion import real_sky
 from .measured import read_targets
 from .mocks import CHUNK, Batch, Failures, Stream, measure_batches
-from .setup import ALL_PARAMETERS, NUISANCE, Setup
+from .setup import Setup
 
 _FEWEST = 10
 
@@ -134,10 +135,9 @@ def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
 
 def true_parameters(experiment: Experiment) -> dict[str, float]:
     """The parameters that an experiment's mocks are drawn at: as given, else as fixed, else as usual."""
-    fixed = {name: prior.fixed for name, prior in experiment.parameters.items() if prior.fixed is not None}
-    names = () if experiment.model.simulator else (*experiment.model.law, *NUISANCE)
-    usual = {name: ALL_PARAMETERS[name].default for name in names}
-    return {**usual, **fixed, **(experiment.observed.mock.truth if experiment.observed.mock else {})}
+    usual = {} if experiment.model.simulator else experiment.model.population.usual
+    truth = experiment.observed.mock.truth if experiment.observed.mock else {}
+    return {**usual, **fixed_values(experiment.parameters), **truth}
 
 
 def field_batch(experiment: Experiment, setup: Setup) -> Batch:
@@ -230,7 +230,7 @@ def real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surve
         raise InputError(
             "this model needs a catalogue with a 'redshift' column"
             f"{f' ({catalogue.describe()})' if catalogue else ''}; "
-            "add one, or fix 'm: 0' in parameters and give separations in arcsec"
+            "add one, or set 'model.evolution: constant' and give separations in arcsec"
         )
     typical = float(np.nanmedian(listed)) if known else counts.PIVOT_REDSHIFT  # type: ignore[arg-type]
     if catalogue and measured:

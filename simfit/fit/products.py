@@ -11,6 +11,7 @@ from astropy.table import Column, Table, vstack
 from numpy.typing import NDArray
 
 from .. import __version__
+from ..config.priors import Parameters
 from ..density.kde import KernelDensity
 from ..files import FORMAT, replacing
 from ..inference.posterior import Posterior, interval
@@ -25,7 +26,6 @@ from .fitting import ENOUGH_MOCKS, MOST_SHOWN, Fit
 from .measured import measured_with, target_columns
 from .mocks import Stream
 from .observed import Survey
-from .setup import Parameters
 
 RATE = "merger_rate_per_gyr"
 _GRID = 36
@@ -102,6 +102,7 @@ def summarise(fit: Fit) -> dict[str, Any]:
     summary = {
         "merger_fraction": interval(fit.merger_fraction),
         **({RATE: interval(draws[RATE])} if RATE in draws else {}),
+        "headline": fit.design.setup.population.headline,
         "definition": {
             "stages": list(mergers.stages),
             "mass_ratio": list(mergers.mass_ratio),
@@ -123,7 +124,7 @@ def summarise(fit: Fit) -> dict[str, Any]:
             summary["models"] = compare_laws(fit.comparison, fit.design, Stream.MODELS.rng(experiment.seed))
     if survey.truth is not None:
         summary["truth"] = {**true_values(fit), "mergers_drawn": int(survey.truth["merger"].sum())}
-    return {**summary, "warnings": cautions(summary, experiment.model.law)}
+    return {**summary, "warnings": cautions(summary, summary["headline"])}
 
 
 def cautions(summary: dict[str, Any], of_interest: Iterable[str]) -> list[str]:

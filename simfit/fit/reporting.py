@@ -7,23 +7,23 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from simulators.parameters import BINS, MERGER_LAW, PARAMETERS
-
-from ..experiment import Model
 from ..report import fit_figures
 from ..report.page import Page, Section
 from ..report.style import sheet
 from .fitting import Fit
 from .products import RATE, draws_by_name
 
-_HEADLINE = ("merger_fraction", RATE, *MERGER_LAW, *BINS)
 _SHOWN = 8  # stamps in a row
+
+
+def _headline(summary: dict[str, Any]) -> tuple[str, ...]:
+    return "merger_fraction", RATE, *summary.get("headline", summary["parameters"])
 
 
 def estimates(summary: dict[str, Any], names: tuple[str, ...] | None = None) -> list[list[str]]:
     """A table of the named quantities that were fitted, with a header row; by default the main ones."""
     if names is None:
-        names = _HEADLINE if "merger_fraction" in summary else tuple(summary["parameters"])
+        names = _headline(summary)
     fitted = {**summary, **summary["parameters"]}
     rows = [["", "Median", "68% interval", "95% interval", *(["Truth"] if summary["mock"] else [])]]
     for name in (name for name in names if name in fitted):
@@ -52,13 +52,6 @@ def _definition(given: dict[str, Any]) -> str:
     }
     described = ", or ".join(stages[stage] for stage in given["stages"])
     return f"A merger has mass ratio {low:g} to {high:g}, and is {described}."
-
-
-def _law(model: Model) -> str:
-    if model.redshift_bins:
-        edges = ", ".join(f"{edge:g}" for edge in model.redshift_bins)
-        return f"f_1, f_2, ... are its values between redshifts {edges}"
-    return f"f(z) = f0 (1 + z)^m{' exp(-cutoff z)' * ('cutoff' in model.law)}"
 
 
 def notes(summary: dict[str, Any]) -> list[str]:
@@ -148,19 +141,19 @@ def custom_page(
 
 
 def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
-    draws = draws_by_name(fit)
-    nuisance = tuple(key for key in summary["parameters"] if key not in _HEADLINE)
+    draws, headline, population = draws_by_name(fit), _headline(summary), fit.design.setup.population
+    nuisance = tuple(key for key in summary["parameters"] if key not in headline)
     linked = sorted(nuisance, key=lambda key: -abs(np.corrcoef(draws[key], fit.merger_fraction)[0, 1]))[:3]
-    shown = {key: draws[key] for key in (*_HEADLINE, *linked) if key in draws and key != RATE}
+    shown = {key: draws[key] for key in (*headline, *linked) if key in draws and key != RATE}
     about = [["Set by", "Meaning"]] + [
-        [summary["parameters"][key]["set_by"], PARAMETERS[key].description] for key in nuisance
+        [summary["parameters"][key]["set_by"], population.parameters[key].description] for key in nuisance
     ]
     sampler, bank = summary["sampler"], summary["bank"]
     sections = [
         Section(
             "Result",
             "merger_fraction is the expected share of mergers among targets selected as these were, "
-            f"and {_law(fit.design.experiment.model)}. "
+            f"and {population.law.formula}. "
             f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} "
             f"({sampler['effective_draws']:,.0f} effective draws) "
             + (

@@ -10,7 +10,7 @@ from astropy.table import Column, Table
 from numpy.typing import NDArray
 
 from simulators.galaxies import FAMILIES
-from simulators.mergers import KINDS
+from simulators.population.mergers import KINDS
 
 from ..experiment import load_experiment
 from ..files import FORMAT, MOCK_CUBE, replacing
@@ -19,6 +19,7 @@ from ..progress import progress
 from ..report.page import Page, Section
 from ..report.style import sheet
 from ..results import Outcome, Results
+from ..settings import Source, title
 from .mocks import CHUNK, Batch, Failures
 from .observed import field_batch, observe, selected_mocks, survey_batch
 from .setup import Setup
@@ -35,14 +36,14 @@ _TRUTH = {
 
 
 def simulate(
-    file: str | PathLike, output: str | PathLike, *, workers: Workers = None, overwrite: bool = False
+    file: Source, output: str | PathLike, *, workers: Workers = None, overwrite: bool = False
 ) -> Outcome:
     """Write the mock survey that ``simfit abc`` would fit, or mocks under the observed sample's conditions."""
-    experiment = load_experiment(path := Path(file))
+    experiment, name = load_experiment(file), title(file)
     setup = Setup.from_experiment(experiment)
     results = Results.claim(
         Path(output),
-        path.stem,
+        name,
         "simulate",
         experiment,
         overwrite,
@@ -75,7 +76,7 @@ def simulate(
     summary = results.write(
         summary,
         {"truth.ecsv": _truth_table(truth, setup)},
-        Page(f"Mock survey: {path.stem}", [section], [note], summary["warnings"]),
+        Page(f"Mock survey: {name}", [section], [note], summary["warnings"]),
     )
     _write_cube(batch, records, results.folder / "images.fits", workers)
     return Outcome(results.folder, summary)

@@ -14,6 +14,7 @@ from ..inference.posterior import Posterior
 from ..parallel import Workers
 from ..report.page import Page
 from ..results import Outcome, Results
+from ..settings import Source, title
 from . import products, reporting
 from .checks import histograms
 from .custom import fit_custom
@@ -34,7 +35,7 @@ class Result(Outcome):
 
 
 def run(
-    path: Path,
+    experiment: Source,
     output: Path | None = None,
     *,
     sampler: str | None = None,
@@ -43,13 +44,13 @@ def run(
     overwrite: bool = False,
 ) -> Result:
     """Fit an experiment. ``sampler`` and ``compare_models`` take the place of the file's choices."""
-    given = load_experiment(path).with_fit(sampler=sampler, compare_models=compare_models or None)
-    setup = Setup.from_experiment(given)
-    results = Results.claim(output, path.stem, "abc", given, overwrite, _FILES)
+    given = load_experiment(experiment).with_fit(sampler=sampler, compare_models=compare_models or None)
+    name, setup = title(experiment), Setup.from_experiment(given)
+    results = Results.claim(output, name, "abc", given, overwrite, _FILES)
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
         design = Design(experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers)
         posterior, draws, summary, tables, page = (_fit_custom if setup.function else _fit_mergers)(
-            design, path.stem
+            design, name
         )
         summary = results.write(summary, tables, page)
         products.write_posterior(

@@ -1,11 +1,13 @@
 """A bank of mocks that stands for any parameters by reweighting.
 
-Each mock records the discrete choices that made it. Its weight at theta is the probability of those
-choices at theta over their probability under the proposals that filled the bank.
+Each mock records the latents that made it. Its weight at theta is their probability at theta over their
+probability under the proposals that filled the bank. Probabilities are tabulated for speed, so a continuous
+latent is first rounded to one of many quantiles.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -13,54 +15,76 @@ from numpy.typing import NDArray
 
 Theta = Mapping[str, Any]
 Probability = Callable[[Theta, NDArray, NDArray], NDArray]
-"""(theta, context, level) to the probability of that level, broadcasting over all three."""
+"""(theta, context, value) to the probability or density of that value, broadcasting over all three."""
 
 _LANES = 64  # parameter sets reweighted in one pass over the bank
 _VECTOR = 32  # of them that the processor takes in one stride
-_GROUP = 5  # choices multiplied in one loop
+_GROUP = 5  # latents multiplied in one loop
+_VALUES, _CONTEXTS = 200, 24  # most that are told apart, unless they are whole numbers
+_WHOLE = 1 << 15  # whole numbers beyond this are rounded as others are
+
+
+def _rounded(values: NDArray, most: int) -> tuple[NDArray, NDArray]:
+    """A few values that stand for these, and the place of each among them."""
+    distinct, places = np.unique(values, return_inverse=True)
+    if np.all((distinct == np.rint(distinct)) & (abs(distinct) < _WHOLE)):
+        return distinct.astype(np.int64), places
+    if len(distinct) > most:
+        # Even steps keep the tails apart, where quantiles are far between.
+        shares = np.linspace(0, 1, most // 2 + 1)[1:-1]
+        edges = np.union1d(np.quantile(values, shares), distinct[0] + shares * np.ptp(distinct))
+        places = np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+        distinct = np.bincount(places, values) / np.bincount(places)
+    return distinct.astype(float), places
 
 
 class Bank:
     """
     Parameters
     ----------
-    choices
-        The probability function of each choice.
+    latents
+        The probability function of each latent.
     records
-        Shape (mocks, choices, 2): the context and level of each choice, or -1 where it was not made.
+        Shape (mocks, latents, 2): the context and value of each latent, or NaN where it was not drawn.
     proposals
         The parameters that mocks were drawn at, and how many at each, counting those not selected.
     """
 
     def __init__(
-        self, choices: Sequence[Probability], records: NDArray, proposals: Sequence[tuple[Theta, int]]
+        self, latents: Sequence[Probability], records: NDArray, proposals: Sequence[tuple[Theta, int]]
     ) -> None:
-        self._choices, self._outcomes = choices, []
-        self._rows = np.zeros(records.shape[:2], np.uint32, "F")  # into the table, whose row 0 is no choice
+        self._latents, self._outcomes = latents, []
+        self._rows = np.zeros(records.shape[:2], np.uint32, "F")  # into the table, whose row 0 is no latent
         offset = 1
-        for column in range(len(choices)):
-            made = records[:, column, 1] >= 0
-            codes = records[made, column, 0].astype(np.int64) << 16 | records[made, column, 1]
-            codes, inverse = np.unique(codes, return_inverse=True)
-            self._outcomes.append((codes[:, None] >> 16, codes[:, None] & 0xFFFF))
+        for column in range(len(latents)):
+            made = np.isfinite(records[:, column, 1])
+            contexts, context = _rounded(records[made, column, 0], _CONTEXTS)
+            values, value = _rounded(records[made, column, 1], _VALUES)
+            codes, inverse = np.unique(context << 16 | value, return_inverse=True)
+            self._outcomes.append((contexts[codes[:, None] >> 16], values[codes[:, None] & 0xFFFF]))
             self._rows[made, column] = offset + inverse
             offset += len(codes)
         tables = np.hstack([self._table(theta, 1) for theta, _ in proposals])
         shares = np.array([count for _, count in proposals]) / sum(count for _, count in proposals)
         # Tables are kept relative to the proposals' mean, so that products of them fit in float32.
-        self._typical = (tables @ shares)[:, None]
-        self.base: NDArray = np.ones(len(records)) / sum(
-            share * self._product(table) for table, share in zip(tables.T, shares, strict=True)
-        )
+        self._typical = np.maximum(tables @ shares, 1e-300)[:, None]
+        drawn = shares @ [self._product(table) for table in tables.T]
+        self.base: NDArray = np.divide(1.0, drawn, np.zeros(len(records)), where=drawn > 0)
         """Each mock's weight but for theta. Scale it to change the sample's make-up."""
 
     def __len__(self) -> int:
         return len(self._rows)
 
+    def under(self, latents: Sequence[Probability]) -> Self:
+        """The same mocks, standing for a model that gives their latents other probabilities."""
+        other = copy(self)
+        other._latents = latents
+        return other
+
     def _table(self, theta: Theta, width: int, dtype: type = float) -> NDArray:
         parts = [
-            np.broadcast_to(probability(theta, context, level), (len(level), width))
-            for probability, (context, level) in zip(self._choices, self._outcomes, strict=True)
+            np.broadcast_to(probability(theta, context, value), (len(value), width))
+            for probability, (context, value) in zip(self._latents, self._outcomes, strict=True)
         ]
         return np.vstack([np.ones((1, width)), *parts], dtype=dtype)
 
@@ -85,8 +109,8 @@ class Bank:
         ``cells`` gives each mock's cell. Parameters are numbers or arrays of length k.
         """
         order = np.argsort(cells, kind="stable")
-        rows = np.zeros((len(self), len(self._choices) + -len(self._choices) % _GROUP), np.uint32)
-        rows[:, : len(self._choices)] = np.sort(self._rows[order])[:, ::-1]
+        rows = np.zeros((len(self), len(self._latents) + -len(self._latents) % _GROUP), np.uint32)
+        rows[:, : len(self._latents)] = np.sort(self._rows[order])[:, ::-1]
         base = self.base[order].astype(np.float32)
         inverse = (1 / np.maximum(self._typical, 1e-30)).astype(np.float32)
         starts = np.searchsorted(cells[order], np.arange(size + 1))

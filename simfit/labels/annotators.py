@@ -13,7 +13,7 @@ from ..errors import InputError
 from ..inference.posterior import interval
 from ..parallel import Workers
 from ..results import Results
-from ..settings import load
+from ..settings import Source, load, title
 from . import annotator_report
 from .panels import Panel, Repeat
 from .sample import open_voted
@@ -29,17 +29,16 @@ _FEWEST_GALAXIES, _FEW_VOTES = 10, 10
 
 
 def annotators(
-    experiment: str | PathLike,
+    experiment: Source,
     output: str | PathLike | None = None,
     *,
     workers: Workers = None,
     overwrite: bool = False,
 ) -> tuple[Path, dict[str, Any]]:
     """Run an experiment, as ``simfit annotators`` does. Returns the folder that it wrote, and the summary."""
-    path = Path(experiment)
-    given = load(path, Annotation)
+    given = load(experiment, Annotation)
     results = Results.claim(
-        Path(output) if output else None, path.stem, "annotators", given, overwrite, _FILES
+        Path(output) if output else None, title(experiment), "annotators", given, overwrite, _FILES
     )
     asked, voted = given.annotators, open_voted(given, workers)
     counts, galaxies = _counts(asked, list(voted.questions.values())), voted.galaxies
@@ -85,7 +84,9 @@ def annotators(
         "warnings": voted.warnings + warnings,
     }
     tables = {**annotator_report.tables(questions), "unmatched.ecsv": voted.match.table()}
-    return results.folder, results.write(summary, tables, annotator_report.page(path.stem, summary, tables))
+    return results.folder, results.write(
+        summary, tables, annotator_report.page(title(experiment), summary, tables)
+    )
 
 
 def _counts(asked: Resampling, tallies: list[Tally]) -> tuple[int, ...]:

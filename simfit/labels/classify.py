@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..files import read_summary
 from ..parallel import Workers
 from ..results import Results
-from ..settings import load
+from ..settings import Source, load, title
 from . import products, reporting
 from .classifier import VoteClassifier
 from .comparisons import Comparisons
@@ -37,7 +37,7 @@ _FILES = (FILE, *(f"{name}.ecsv" for name in _TABLES))
 
 
 def classify(
-    experiment: str | PathLike,
+    experiment: Source,
     output: str | PathLike | None = None,
     *,
     shuffle: bool = False,
@@ -45,13 +45,14 @@ def classify(
     overwrite: bool = False,
 ) -> tuple[Path, dict[str, Any]]:
     """Run an experiment, as ``simfit classify`` does. Returns the folder that it wrote, and the summary."""
-    path = Path(experiment)
-    given = load(path, Classification)
+    given = load(experiment, Classification)
     if shuffle:
         given = given.model_copy(update={"classify": given.classify.model_copy(update={"shuffle": True})})
-    results = Results.claim(Path(output) if output else None, path.stem, "classify", given, overwrite, _FILES)
+    results = Results.claim(
+        Path(output) if output else None, title(experiment), "classify", given, overwrite, _FILES
+    )
     with threadpool_limits(1):
-        return (classify_zoo if given.zoo else _classify_votes)(given, path.stem, results, workers)
+        return (classify_zoo if given.zoo else _classify_votes)(given, title(experiment), results, workers)
 
 
 def _classify_votes(

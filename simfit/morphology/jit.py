@@ -32,7 +32,7 @@ _OPTIONS: dict[str, Any] = {
 
 def source_digest(*folders: Path) -> str:
     """A short hash of the Python files in ``folders``."""
-    files = sorted(path for folder in folders for path in folder.glob("*.py"))
+    files = sorted(path for folder in folders for path in folder.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:16]
 
 

@@ -1,6 +1,7 @@
 """What every figure shares: colours, labels, and how a stamp is shown."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,13 +25,13 @@ _LABELS = {
     "r50": "Half-light radius (px)",
     "size": "Footprint radius (px)",
     "sn_per_pixel": "S/N per pixel",
-    "f0": "$f_0$",
-    "m": "$m$",
 }
 
 
 def label(name: str) -> str:
     """An axis label for a column or parameter."""
+    if symbol := re.fullmatch(r"([a-zA-Z])_?(\d*)", name):
+        return f"${symbol[1]}_{{{symbol[2]}}}$" if symbol[2] else f"${symbol[1]}$"
     return _LABELS.get(name, name.replace("_", " ").capitalize())
 
 

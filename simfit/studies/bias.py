@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from ..fit.setup import Setup
 from ..parallel import Workers
 from ..results import Results
-from ..settings import load
+from ..settings import Source, load, title
 from . import products, reporting
 from .experiment import BiasExperiment
 from .fractions import merger_fractions
@@ -28,12 +28,14 @@ _FILES = tuple(f"{name}.ecsv" for name in _TABLES)
 
 
 def run(
-    path: Path, output: Path | None = None, *, workers: Workers = None, overwrite: bool = False
+    given: Source, output: Path | None = None, *, workers: Workers = None, overwrite: bool = False
 ) -> tuple[Path, dict[str, Any]]:
     """Run a bias study, and return its folder and its summary."""
-    experiment = load(path, BiasExperiment)
+    experiment = load(given, BiasExperiment)
     setup = Setup.from_experiment(experiment)
-    results = Results.claim(output, path.stem, "bias", experiment, overwrite, (*_FILES, "correction*.json"))
+    results = Results.claim(
+        output, title(given), "bias", experiment, overwrite, (*_FILES, "correction*.json")
+    )
     with threadpool_limits(1):
         study = Study.prepare(experiment, setup, workers)
         views = study.views(workers)
@@ -50,7 +52,7 @@ def run(
     )
     tables = dict(zip(_FILES, made, strict=True))
     summary = products.summarise(study, tables, files, warnings)
-    summary = results.write(summary, tables, reporting.page(path.stem, study, views, summary, tables))
+    summary = results.write(summary, tables, reporting.page(title(given), study, views, summary, tables))
     for name, correction in files.items():
         correction.write(results.folder / name)
     return results.folder, summary

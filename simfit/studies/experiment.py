@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simulators.presets import PRESETS
 
-from ..experiment import Experiment, Prior
+from ..experiment import Experiment
 from ..morphology.columns import COLUMNS, FLUX, LETTERS, resolve
 from ..morphology.stages import FOOTPRINTS
 from ..settings import File, Positive, Section, one_of
@@ -190,14 +190,16 @@ class BiasExperiment(Experiment, frozen=True):
 
     def without_evolution(self) -> Self:
         """The same with one merger fraction at every redshift, and with the sky simulated."""
-        steady = self.model.evolution == "power_law" and self.parameters.get("m") == Prior(fixed=0)
-        evolving = ("size_evolution", *(() if steady else self.model.law))
+        population = self.model.population
+        evolving = {name for name, parameter in population.parameters.items() if parameter.evolution}
+        changes = {
+            "sky": "simulated",
+            "mergers": self.model.mergers.model_copy(update={"observability_exponent": 0.0}),
+        }
+        if not self.is_steady:
+            evolving |= population.law.parameters.keys()
+            changes |= {"evolution": "constant", "redshift_bins": ()}
         priors = {name: prior for name, prior in self.parameters.items() if name not in evolving}
-        mergers = self.model.mergers.model_copy(update={"observability_exponent": 0.0})
-        model = {"evolution": "power_law", "redshift_bins": (), "sky": "simulated", "mergers": mergers}
         return self.with_fit(compare_models=False).model_copy(
-            update={
-                "parameters": {**priors, "m": Prior(fixed=0)},
-                "model": self.model.model_copy(update=model),
-            }
+            update={"parameters": priors, "model": self.model.model_copy(update=changes)}
         )

@@ -8,13 +8,15 @@ from astropy.table import Table
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 
+from simulators.population.laws import Constant
+
+from ..config.priors import fixed_values
 from ..errors import InputError
 from ..fit.checks import LEVEL
 from ..fit.design import Design
 from ..fit.fitting import fit_survey
 from ..fit.mocks import Batch, Stream
 from ..fit.observed import Survey, selected_mocks
-from ..fit.setup import USUAL
 from ..inference.posterior import interval
 from ..labels.classifier import VoteClassifier
 from ..labels.prevalence import corrected_fraction
@@ -58,12 +60,11 @@ def _train(experiment: BiasExperiment, view: View, survey: Survey, workers: Work
 
     Half of those mocks are mergers at every redshift, whatever the share among the galaxies to be counted.
     """
-    fixed = {name: prior.fixed for name, prior in experiment.parameters.items() if prior.fixed is not None}
-    law = {name: 0.0 if name in ("m", "cutoff") else _TRAINING_MIX for name in experiment.model.law}
+    setup = view.setup.with_law(Constant())
     batch = Batch(
-        simulator=view.setup.simulator(survey.sample()),
+        simulator=setup.simulator(survey.sample()),
         rule=view.setup.rule,
-        theta={**USUAL, **fixed, **law},
+        theta=setup.population.usual | fixed_values(experiment.parameters) | Constant.at(_TRAINING_MIX),
         seed=experiment.seed,
         stream=Stream.TRAINING,
         size=_TRAINING,
@@ -117,8 +118,9 @@ def merger_fractions(
             warnings.append(f"The classifier is too near chance to give a fraction at {view.name}.")
         if "fit" in methods:
             its = experiment if np.ptp(survey.used_redshifts) else experiment.without_evolution()
+            setup = view.setup.with_law(its.model.population.law)
             try:
-                fit = fit_survey(Design(experiment=its, setup=view.setup, survey=survey, workers=workers))
+                fit = fit_survey(Design(experiment=its, setup=setup, survey=survey, workers=workers))
             except InputError as error:
                 warnings.append(f"There is no fit at {view.name}: {error}.")
                 continue

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simulators.counts import PIVOT_REDSHIFT
 from simulators.degradation import Degradation, worsened
 from simulators.instruments import Instrument
+from simulators.population.counts import PIVOT_REDSHIFT
 from simulators.presets import PRESETS
 
 from ..errors import InputError

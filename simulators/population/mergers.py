@@ -43,7 +43,7 @@ class Mergers:
     ``separation`` is projected, in arcseconds, or with ``physical`` in kiloparsecs.
     """
 
-    separation: tuple[float, float]
+    separation: tuple[float, float] = (0.5, 1.5)
     physical: bool = False
     mass_ratio: tuple[float, float] = (0.25, 1.0)
     stages: tuple[str, ...] = ("pair",)
