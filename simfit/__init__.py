@@ -12,14 +12,27 @@ if TYPE_CHECKING:
     from .fit.simulation import simulate
     from .labels.wndchrm import features
     from .measurement import measure
+    from .studies.compare import compare
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "abc", "calibrate", "features", "measure", "predict", "run", "simulate", "trend"]
+__all__ = [
+    "InputError",
+    "abc",
+    "calibrate",
+    "compare",
+    "features",
+    "measure",
+    "predict",
+    "run",
+    "simulate",
+    "trend",
+]
 
 # Imported on first use, so that measuring does not wait for GalSim and scikit-learn to load.
 _HOMES = {
     "abc": ".any_simulator",
     "calibrate": ".fit.calibration",
+    "compare": ".studies.compare",
     "features": ".labels.wndchrm",
     "measure": ".measurement",
     "predict": ".api",

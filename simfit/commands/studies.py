@@ -1,4 +1,4 @@
-"""`simfit bias` and `simfit trend`."""
+"""`simfit bias`, `simfit trend` and `simfit compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -88,4 +88,42 @@ def trend(
     conclude([slopes(result.summary)], notes(result.summary), result.summary, result.folder)
 
 
-COMMANDS = (bias, trend)
+def compare(
+    first: Annotated[Path, typer.Argument(help="Statistics, a row per galaxy.", show_default=False)],
+    second: Annotated[Path, typer.Argument(help="Those of the other sample.", show_default=False)],
+    output: Folder = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAMES",
+            help="Such as M,I,D; write gini=sm_gini where the tables differ.  [default: the eight statistics]",
+        ),
+    ] = None,
+    match: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Make the samples alike in these first, such as redshift,mass."),
+    ] = None,
+    permutations: Annotated[int, typer.Option(help="Shuffles behind the p-values.")] = 999,
+    seed: Annotated[int, typer.Option(help="Fixes the shuffles.")] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test whether two samples have the same morphologies."""
+    from ..settings import validate
+    from ..studies import compare_report as report
+    from ..studies.compare import listed
+
+    options = {
+        "columns": listed(columns or ()),
+        "match": listed(match or ()),
+        "permutations": permutations,
+        "seed": seed,
+    }
+    given = validate(
+        {"first": first, "second": second, **options}, report.CompareFiles, Path.cwd(), "the option "
+    )
+    result = report.run(given, output, overwrite)
+    tables = [report.column_rows(result.summary["statistics"]), report.divergence_rows(result.summary)]
+    conclude(tables, report.notes(result.summary), result.summary, result.folder)
+
+
+COMMANDS = (bias, trend, compare)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .style import BLUE, INK, ORANGE, label, panels
+from .style import BLUE, INK, ORANGE, enclosing_levels, label, panels
 
 
 def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
@@ -51,11 +51,6 @@ def evolution_plot(curve: Table) -> Figure:
     return figure
 
 
-def _enclosing_levels(mass: NDArray) -> NDArray:
-    ranked = np.sort(mass, axis=None)[::-1]
-    return np.unique(ranked[np.searchsorted(np.cumsum(ranked), np.array([0.95, 0.8, 0.4]) * ranked.sum())])
-
-
 def density_plot(densities: Table) -> Figure:
     slices = list(dict.fromkeys(densities["slice"]))
     figure, all_axes = panels(len(slices), 4, (2.5, 2.9) if len(slices) > 2 else (4.2, 3.8))
@@ -64,7 +59,7 @@ def density_plot(densities: Table) -> Figure:
         x, y = np.unique(rows["x"]), np.unique(rows["y"])
         for column, colour, line in (("fitted", BLUE, "-"), ("observed", INK, "--")):
             mass = np.reshape(rows[column], (len(x), len(y))).T
-            axes.contour(x, y, mass, _enclosing_levels(mass), colors=colour, linestyles=line, linewidths=1.1)
+            axes.contour(x, y, mass, enclosing_levels(mass), colors=colour, linestyles=line, linewidths=1.1)
         axes.set_title(name, size=10)
         axes.set_xlabel(densities["x"].description)
     all_axes[0].set_ylabel(densities["y"].description)

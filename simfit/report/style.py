@@ -30,7 +30,7 @@ _LABELS = {
 
 def label(name: str) -> str:
     """An axis label for a column or parameter."""
-    if symbol := re.fullmatch(r"([a-zA-Z])_?(\d*)", name):
+    if name not in _LABELS and (symbol := re.fullmatch(r"([a-zA-Z])_?(\d*)", name)):
         return f"${symbol[1]}_{{{symbol[2]}}}$" if symbol[2] else f"${symbol[1]}$"
     return _LABELS.get(name, name.replace("_", " ").capitalize())
 
@@ -41,6 +41,12 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
+
+
+def enclosing_levels(mass: NDArray) -> NDArray:
+    """The contours that hold 95%, 80% and 40% of a grid of masses."""
+    ranked = np.sort(mass, axis=None)[::-1]
+    return np.unique(ranked[np.searchsorted(np.cumsum(ranked), np.array([0.95, 0.8, 0.4]) * ranked.sum())])
 
 
 def show_stamp(axes: Axes, image: NDArray, noise: float | None = None) -> None:

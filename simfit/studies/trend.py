@@ -17,7 +17,8 @@ from ..results import Results
 from ..settings import File, Positive, Range, Section
 from ..survey.catalogues import read_catalogue
 from ..survey.redshifts import SPECTROSCOPIC, read_redshifts
-from ..survey.tables import column_name, find_column, measurements, read_table, texts
+from ..survey.tables import find_column, read_table
+from .columns import column_values, required_column, spellings, statistic_of, usual_columns
 from .redshift_bins import FEWEST, Shares, binned_trend
 from .values import number, p_value, plain
 
@@ -36,7 +37,6 @@ _INTERVALS = (
     ("redshift_low", "redshift_high", 95),
 )
 _ERRORS = ("z_err", "zerr", "redshift_err", "z_error", "redshift_error", "z_sigma", "sigma_z")
-_TRUTHS = {"True": 1.0, "TRUE": 1.0, "False": 0.0, "FALSE": 0.0, "": math.nan}
 
 
 class Trend(Section, frozen=True):
@@ -61,34 +61,10 @@ class Trend(Section, frozen=True):
     max_ellipticity: float | None = Field(default=None, ge=0, le=1, description="The greatest ellipticity")
 
 
-def _column(table: Table, *names: str, purpose: str = "") -> str:
-    if not (name := find_column(table, *map(column_name, names))):
-        raise InputError(
-            f"{table.meta['path']} has no column {names[0]!r}{purpose}; its columns are {', '.join(table.colnames)}"
-        )
-    return name
-
-
-def _values(table: Table, name: str) -> NDArray:
-    """NaN also for infinities, and for the markers that other programs write."""
-    if table[name].dtype.kind in "bU" and set(cells := texts(table, name)) <= _TRUTHS.keys():
-        return np.array([_TRUTHS[cell] for cell in cells])
-    return measurements(table, name)
-
-
-def _statistic(name: str) -> str | None:
-    """Our column that a name or a letter stands for."""
-    return LETTERS.get(name.upper(), name if name in COLUMNS else None)
-
-
 def _chosen(table: Table, given: tuple[str, ...]) -> list[str]:
-    """A table may have a statistic under its name or its letter, whichever was asked for."""
-    letters = {name: letter.lower() for letter, name in LETTERS.items()}
-    if given:
-        names = [column_name(name) for name in given]
-        found = [_column(table, name, _statistic(name) or name, letters.get(name, name)) for name in names]
-    else:
-        found = [name for pair in letters.items() if (name := find_column(table, *pair))]
+    found = [required_column(table, *spellings(name)) for name in given] or list(
+        usual_columns(table).values()
+    )
     if not found:
         raise InputError(
             f"{table.meta['path']} has none of the eight statistics; "
@@ -106,23 +82,23 @@ def _widths(table: Table, given: Trend) -> tuple[NDArray, NDArray, str]:
     if "spec" in (given.redshift or "").lower() and not (given.interval or given.error):
         return nothing, nothing, ""  # those found by name belong to the photometric redshifts
     if given.interval or (usual and not given.error):
-        names = [_column(table, name) for name in given.interval or usual[:2]]  # type: ignore[index]
+        names = [required_column(table, name) for name in given.interval or usual[:2]]  # type: ignore[index]
         level = given.level or next((known[2] for known in _INTERVALS if known[0] == names[0]), 95)
-        low, high = (_values(table, name) for name in names)
+        low, high = (column_values(table, name) for name in names)
         centres = np.where((high < 0) | (high >= 99), np.nan, (low + high) / 2)
         sigmas = np.where(np.isnan(centres), np.nan, high - low) / (2 * special.ndtri(0.5 + level / 200))
         if (sigmas < 0).any():
             raise InputError(f"{path}, row {np.argmax(sigmas < 0) + 1}: {names[0]} is above {names[1]}")
         return centres, sigmas, f"its {level:g}% interval, {names[0]} to {names[1]}"
-    if name := _column(table, given.error) if given.error else find_column(table, *_ERRORS):
-        sigmas = _values(table, name)
+    if name := required_column(table, given.error) if given.error else find_column(table, *_ERRORS):
+        sigmas = column_values(table, name)
         return nothing, np.where((sigmas < 0) | (sigmas >= 99), np.nan, sigmas), f"its error, {name}"
     return nothing, nothing, ""
 
 
 def _redshifts(table: Table, given: Trend) -> tuple[NDArray, NDArray, str]:
     """The mean and the standard deviation of each galaxy's redshift, and a line on them."""
-    best = read_redshifts(table, _column(table, given.redshift) if given.redshift else None)
+    best = read_redshifts(table, required_column(table, given.redshift) if given.redshift else None)
     centres, sigmas, source = _widths(table, given)
     if best and not given.redshift:  # intervals and errors belong to the photometric redshifts
         exact = np.isin(best.columns, SPECTROSCOPIC) & bool(set(best.columns) - {*SPECTROSCOPIC, ""})
@@ -172,14 +148,19 @@ def _edges(redshifts: NDArray, given: Trend) -> NDArray:
 def _passing(table: Table, name: str, given: Trend) -> NDArray:
     """The galaxies that pass a column's quality cuts. One that lacks what is cut on does not."""
     passing = np.ones(len(table), bool)
-    paper = PAPER_CUTS.get(_statistic(name) or name, (None, None)) if given.paper_cuts else (None, None)
+    paper = PAPER_CUTS.get(statistic_of(name) or name, (None, None)) if given.paper_cuts else (None, None)
     for least, most in (paper, (given.min_sn, given.max_ellipticity)):
         if least is not None:
             passing &= (
-                _values(table, _column(table, "sn_median", "sn", "snr", "s/n", purpose=" to cut on")) >= least
+                column_values(
+                    table, required_column(table, "sn_median", "sn", "snr", "s/n", purpose=" to cut on")
+                )
+                >= least
             )
         if most is not None:
-            passing &= _values(table, _column(table, "ellipticity", "e", purpose=" to cut on")) <= most
+            passing &= (
+                column_values(table, required_column(table, "ellipticity", "e", purpose=" to cut on")) <= most
+            )
     return passing
 
 
@@ -193,7 +174,7 @@ def run(given: Trend, output: Path | None = None, *, overwrite: bool = False) ->
     parts, columns, warnings = [], {}, []
     for column in _chosen(table, given.columns):
         name = column.upper() if column.upper() in LETTERS and column not in COLUMNS else column
-        values, passing = _values(table, column)[known], _passing(table, column, given)[known]
+        values, passing = column_values(table, column)[known], _passing(table, column, given)[known]
         bins, slope = binned_trend(np.where(passing, values, np.nan), shares)
         columns[name] = {
             "statistic": column if column in COLUMNS else None,

@@ -7,6 +7,7 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,24 @@ def read_table(path: Path) -> Table:
     except (OSError, ValueError, IndexError, KeyError, TypeError) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise InputError(f"cannot read the table {path}: {reason}") from error
-    meta = {**{key.lower(): value for key, value in table.meta.items()}, "path": str(path)}
+    return _tidy(table, str(path))
+
+
+def as_table(given: Any, name: str) -> Table:
+    """`read_table` of a file, or the same form of a table, data frame or dict, called ``name`` in messages."""
+    if isinstance(given, str | PathLike):
+        return read_table(Path(given))
+    try:
+        table = Table.from_pandas(given) if hasattr(given, "to_numpy") else Table(given)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{name} is not a table, a data frame, a dict of columns or a file's name"
+        ) from error
+    return _tidy(table, name)
+
+
+def _tidy(table: Table, path: str) -> Table:
+    meta = {**{key.lower(): value for key, value in table.meta.items()}, "path": path}
     if meta.keys() & _OUR_KEYS and "format" in meta:
         check_format(meta["format"], path)
     columns: dict[str, Any] = {}
