@@ -182,11 +182,14 @@ def test_a_mixture_of_two_widths():
     def simulate(theta, rng):
         return rng.normal(theta, rng.choice([0.1, 1.0], theta.shape))
 
-    posterior = simfit.abc(simulate, {"x": stats.uniform(-10, 20)}, [0.0], budget=30_000, seed=0)
+    def gap(seed):
+        draws = simfit.abc(simulate, {"x": stats.uniform(-10, 20)}, [0.0], budget=30_000, seed=seed).draws[
+            :, 0
+        ]
+        return stats.ks_1samp(draws, lambda x: (stats.norm.cdf(x) + stats.norm.cdf(10 * x)) / 2).statistic
+
     assert (
-        stats.ks_1samp(
-            posterior.draws[:, 0], lambda x: (stats.norm.cdf(x) + stats.norm.cdf(10 * x)) / 2
-        ).statistic
+        np.mean([gap(seed) for seed in range(5)])  # one run's gap is anywhere from 0.02 to 0.08
         < 0.06
     )
 
@@ -218,3 +221,29 @@ def test_calibration_finds_narrow_and_biased_posteriors(width, shift):
     assert found["coverage68"] == pytest.approx(covered, abs=3 * found["coverage68_error"])
     assert found["bias"] == pytest.approx(shift, abs=3 * found["bias_error"])
     assert (found["rank_p_value"] > 0.01) == ((width, shift) == (1, 0))
+
+
+@pytest.mark.parametrize(
+    ("adjust", "widths", "ran"),
+    [
+        (True, [0.1], "regression"),
+        (True, [0.02, 0.2], "mixture"),
+        ("mixture", [0.1], "mixture"),
+        ("regression", [0.02, 0.2], None),
+        (False, [0.1], None),
+    ],
+)
+def test_the_adjustment_can_be_chosen_and_is_named(adjust, widths, ran):
+    def simulate(theta, rng):
+        return rng.normal(theta, rng.choice(widths, theta.shape))
+
+    posterior = simfit.abc(simulate, {"a": stats.uniform(-3, 6)}, [1.0], budget=20_000, seed=0, adjust=adjust)
+    assert posterior.diagnostics["adjustment"] == ran
+    assert (ran or "no adjustment") in posterior.diagnostics["method"]
+    assert posterior.draws.std() == pytest.approx(np.sqrt(np.mean(np.square(widths))), rel=0.2)
+
+
+def test_an_adjustment_that_cannot_run_is_refused():
+    for adjust, words in (("mixture", "up to 32 numbers, not 40"), ("linear", "one of regression, mixture")):
+        with pytest.raises(simfit.InputError, match=words):
+            simfit.abc(None, {"a": stats.norm()}, np.zeros(40), budget=1000, seed=0, adjust=adjust)

@@ -5,33 +5,22 @@ data. Each component is a linear regression of its own.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from .posterior import effective_size
-from .proposals import gaussian_mixture
+from .posterior import Posterior, effective_size
+from .proposals import Mixture, gaussian_mixture
+from .run import Adjustment, Run
+from .simulations import Accepted
 
 _MOST_COMPONENTS = 24
 _HELD_OUT = 4  # one simulation in this many
-
-
-class Accepted(NamedTuple):
-    """Simulations, nearest first: parameters, data less the observed data, and importance weights."""
-
-    z: NDArray
-    offsets: NDArray
-    weights: NDArray
-
-    @property
-    def matched(self) -> NDArray:
-        """The entries of the data that every simulation gives exactly."""
-        return np.count_nonzero(self.offsets, axis=0) == 0
-
-    def take(self, rows: NDArray) -> "Accepted":
-        return Accepted(*(part[rows] for part in self))
+_ENOUGH_TO_LEARN = 4000  # simulations, from which a network can learn summaries
+_DRAWS = 40_000  # plenty, where they cost little
+_FITS = 4  # mixtures whose draws are pooled, since each depends on where its components happened to start
+_CORE = 0.2  # of a discrete value's interval; a Gaussian fitted to all of it spills into the next
 
 
 def _log_normal(deviations: NDArray, covariances: NDArray) -> NDArray:
@@ -89,8 +78,8 @@ class ConditionalMixture:
         return z[rows] - (offsets @ self._slopes)[which, rows]
 
 
-def condition(samples: Iterable[Accepted], rng: np.random.Generator) -> ConditionalMixture | None:
-    """The mixture of the widest of these samples that predicts held-out rows of the narrowest as well as any.
+def _best_sample(samples: Iterable[Accepted], rng: np.random.Generator) -> Accepted | None:
+    """The widest of these samples whose mixture predicts held-out rows of the narrowest as well as any.
 
     None if ignoring the data does clearly better. A wider sample has less noise, so ties go to it.
     None too if the observed data lie beyond all of them, where held-out rows cannot vouch for a mixture.
@@ -108,10 +97,10 @@ def condition(samples: Iterable[Accepted], rng: np.random.Generator) -> Conditio
     def blind(sample: Accepted) -> Accepted:
         return sample._replace(offsets=sample.offsets[:, :0])
 
-    mixtures = [trained(sample) for sample in (*wider[::-1], narrowest)]
+    candidates = *wider[::-1], narrowest
     densities = np.array(
         [
-            *(mixture.log_density(held) for mixture in mixtures),
+            *(trained(sample).log_density(held) for sample in candidates),
             trained(blind(narrowest)).log_density(blind(held)),
         ]
     )
@@ -119,6 +108,40 @@ def condition(samples: Iterable[Accepted], rng: np.random.Generator) -> Conditio
     gaps = densities[np.argmax(densities @ weights)] - densities
     errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
     return next(
-        (mixture for mixture, tied in zip(mixtures, gaps @ weights <= 1.5 * errors, strict=False) if tied),
+        (sample for sample, tied in zip(candidates, gaps @ weights <= 1.5 * errors, strict=False) if tied),
         None,
     )
+
+
+def _samples(run: Run) -> list[Accepted]:
+    """Ever wider samples, for a mixture of regressions."""
+    simulations, size, priors, rng = run.simulations, run.size, run.priors, run.rng
+    if not priors.discrete.any():
+        return [simulations.accept(wider * size)[0] for wider in (1, 4, 16)]
+    # The share of each discrete value takes more draws to measure than a mean and a width do.
+    matched, samples = (
+        simulations.accept(size)[0].matched,
+        [simulations.accept(wider * size)[0] for wider in (4, 16, 64)],
+    )
+    samples = [sample.take(np.abs(sample.offsets) @ matched == 0) for sample in samples]
+    z = priors.scattered(priors.values(max((sample.z for sample in samples), key=len)), _CORE, rng)
+    return [Accepted(z[: len(one.z)], one.offsets[:, ~matched], one.weights) for one in samples]
+
+
+class MixtureAdjustment(Adjustment):
+    name = "mixture"
+    method = "a mixture of local linear regressions (after Beaumont, Zhang and Balding 2002)"
+    longest_data = 32  # the joint mixture's covariances grow as the square of this
+
+    def halfway(self, run: Run, proposal: Mixture) -> None:
+        if run.kept > len(run.priors) and len(run.simulations) >= _ENOUGH_TO_LEARN:
+            run.simulations.learn_summaries()
+
+    def at_end(self, run: Run) -> Posterior | None:
+        if (sample := _best_sample(_samples(run), run.rng)) is None:
+            return None
+        draw = ConditionalMixture.shift if run.priors.discrete.any() else ConditionalMixture.sample
+        z = np.vstack(
+            [draw(ConditionalMixture(sample, run.rng), _DRAWS // _FITS, run.rng) for _ in range(_FITS)]
+        )
+        return Posterior(run.priors.names, run.priors.values(run.rng.permutation(z))[None], {}, run.rng)

@@ -5,10 +5,30 @@ likelihood. Regressing this way round respects the priors' bounds, and leaves a 
 when the summaries say nothing of it.
 """
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from .mcmc import sample_likelihood
+from .posterior import Posterior
+from .proposals import Mixture
+from .run import Adjustment, Problem, Run
+
+_ROUNDS = (
+    0.08,
+    0.08,
+    0.1,
+    0.24,
+)  # shares of the budget; the last round, which gives the answer, has the most
+_PER_TERM = 10  # simulations for each term of the regression, without which a round is skipped
+_PER_SUMMARY = 10  # simulations; with fewer, noise in a regression's slopes passes for information
+_LEAST_USABLE = (
+    0.99  # share of simulations; failures beyond it shape the posterior, which a regression cannot see
+)
+_MOST_HELD = 1500  # simulations that test the regression
+_WALKERS = 256  # plenty, where they cost little
 _CENTRAL_SHARE = (0.30, 0.50)  # of residuals within half a sigma; a normal has 0.38
 _MOST_STRUCTURE = 0.25  # correlation between the residuals of neighbouring parameters
 _MOST_TREND = 0.05  # correlation of the residuals' size with a parameter, beyond chance
@@ -75,3 +95,67 @@ def _whitener(deviations: NDArray) -> NDArray:
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(deviations / scale, rowvar=False)))
     inverse = np.where(variances > 1e-9 * variances.max(), 1 / np.sqrt(np.maximum(variances, 1e-300)), 0.0)
     return (axes * inverse) @ axes.T / scale[:, None]
+
+
+def _log_likelihood(problem: Problem, regression: Regression, observed: NDArray, theta: NDArray) -> NDArray:
+    return regression.log_likelihood(problem.regressors(theta), observed)
+
+
+class RegressionAdjustment(Adjustment):
+    """Each round simulates where the last one put the posterior, so the regression becomes ever more local."""
+
+    name = "regression"
+    method = (
+        "a regression of the summaries on the parameters (Leuenberger and Wegmann 2010), sampled with emcee"
+    )
+
+    def halfway(self, run: Run, proposal: Mixture) -> Posterior | None:
+        problem, priors, rng = run.problem, run.priors, run.rng
+        # With no other adjustment to save the budget for, only the last round has to hold; the rest steer it.
+        patient = not run.kept
+        counts = [int(share * run.budget) for share in _ROUNDS]
+        counts = [count for count in counts if count >= _PER_TERM * Regression.terms(len(priors))]
+        posterior, centres = None, []
+        for later in reversed(range(len(counts))):
+            if posterior is not None:
+                z = priors.scattered(posterior.draws, 1.0, rng)
+                proposal = Mixture(z, posterior.diagnostics["effective_draws"])
+            theta = priors.values(proposal.sample(counts[-1 - later], rng))
+            centres.append(np.median(theta, axis=0))
+            summarise = problem.summariser(
+                np.mean(centres[1:] or centres, axis=0)
+            )  # the latest alone overshoots
+            observed = summarise(problem.observed[None])
+            if len(theta) < _PER_SUMMARY * observed.size:
+                continue
+            regression = _fitted(run, theta, run.simulate(theta, summarise), judged=not (patient and later))
+            if regression is None:
+                return None
+            posterior = sample_likelihood(
+                partial(_log_likelihood, problem, regression, observed),
+                priors,
+                rng,
+                start=proposal,
+                walkers=0 if later or patient else _WALKERS,
+                quick=run.quick or later > 0,
+            )
+        return posterior
+
+
+def _fitted(run: Run, theta: NDArray, summaries: NDArray, *, judged: bool) -> Regression | None:
+    """None if too many simulations failed, or if it is ``judged`` and does not hold."""
+    usable = np.isfinite(summaries).all(axis=1)
+    if usable.mean() < _LEAST_USABLE:
+        return None
+    x, summaries, held = (
+        run.problem.regressors(theta[usable]),
+        summaries[usable],
+        min(usable.sum() // 4, _MOST_HELD),
+    )
+    if judged and not Regression(x[held:], summaries[held:]).holds_for(x[:held], summaries[:held]):
+        return None
+    regression = Regression(x, summaries)
+    # A discrete value may stand for another model altogether, with noise of its own.
+    return (
+        None if judged and run.priors.discrete.any() and not regression.is_even(x, summaries) else regression
+    )

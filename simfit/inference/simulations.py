@@ -1,19 +1,35 @@
 """The simulations of an ABC run, and the sample that a tolerance accepts from them."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..density.reduction import GuessedAxes
-from .conditioning import Accepted
 from .priors import Priors
 
-_TRAINING = 30_000
+_TRAINING = 30_000  # simulations, at most, that teach the summaries
 _TELLING = 0.25  # of the largest spread
 
 
-class Population:
+class Accepted(NamedTuple):
+    """Simulations, nearest first: parameters, data less the observed data, and importance weights."""
+
+    z: NDArray
+    offsets: NDArray
+    weights: NDArray
+
+    @property
+    def matched(self) -> NDArray:
+        """The entries of the data that every simulation gives exactly."""
+        return np.count_nonzero(self.offsets, axis=0) == 0
+
+    def take(self, rows: NDArray) -> "Accepted":
+        return Accepted(*(part[rows] for part in self))
+
+
+class Simulations:
     """Every simulation so far, nearest first, weighted as one sample from the mixture of all the proposals."""
 
     def __init__(self, parameters: int, kept: int) -> None:
@@ -24,6 +40,7 @@ class Population:
         )
         self._proposals: list[tuple[Callable[[NDArray], NDArray], int]] = []
         self._summarised: Callable[[NDArray], NDArray] = lambda rows: rows
+        self.are_summarised = False
 
     def add(self, z: NDArray, rows: NDArray, log_density: Callable[[NDArray], NDArray]) -> None:
         """Each row is a distance, followed by any data that are kept, less the observed data."""
@@ -51,7 +68,7 @@ class Population:
             offsets = (axes(rows[:, 1:]) - observed)[:, telling]
             return np.column_stack([np.linalg.norm(offsets, axis=1) + 0 * rows[:, 0], offsets])
 
-        self._summarised = summarised
+        self._summarised, self.are_summarised = summarised, True
         self._keep(self._z, summarised(self._rows), self._log_proposed)
 
     def __len__(self) -> int:
