@@ -6,40 +6,49 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .any_simulator import abc
-    from .api import predict, run, trend
-    from .fit.calibration import calibrate
-    from .fit.simulation import simulate
-    from .labels.wndchrm import features
-    from .measurement import measure
-    from .studies.compare import compare
+    from .any_simulator import abc as abc
+    from .api import predict as predict
+    from .api import run as run
+    from .api import trend as trend
+    from .fit.calibration import calibrate as calibrate
+    from .fit.result import FitResult as FitResult
+    from .fit.result import load_fit as load_fit
+    from .fit.simulation import simulate as simulate
+    from .fit.workflow import infer as infer
+    from .labels.training import train as train
+    from .labels.wndchrm import features as features
+    from .measurement import measure as measure
+    from .report.style import show as show
+    from .studies.compare import compare as compare
+    from .studies.spaces import divergence as divergence
+    from .studies.spaces import reduce as reduce
 
 __version__ = "0.1.0"
-__all__ = [
-    "InputError",
-    "abc",
-    "calibrate",
-    "compare",
-    "features",
-    "measure",
-    "predict",
-    "run",
-    "simulate",
-    "trend",
-]
 
 # Imported on first use, so that measuring does not wait for GalSim and scikit-learn to load.
 _HOMES = {
+    "FitResult": ".fit.result",
     "abc": ".any_simulator",
     "calibrate": ".fit.calibration",
     "compare": ".studies.compare",
+    "divergence": ".studies.spaces",
     "features": ".labels.wndchrm",
+    "infer": ".fit.workflow",
+    "load_fit": ".fit.result",
     "measure": ".measurement",
     "predict": ".api",
+    "reduce": ".studies.spaces",
     "run": ".api",
+    "show": ".report.style",
     "simulate": ".fit.simulation",
+    "train": ".labels.training",
     "trend": ".api",
 }
+__all__ = ["InputError", *_HOMES]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

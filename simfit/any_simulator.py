@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from simulators.custom import one_line
 
-from .density.divergences import DIVERGENCES
+from .density.divergences import DIVERGENCES, with_floor
 from .density.kde import KernelDensity
 from .density.reduction import NormalScores, Reduction
 from .errors import InputError
@@ -19,7 +19,7 @@ from .inference.outline import Outline
 from .inference.posterior import Posterior
 from .inference.priors import Priors
 from .inference.reach import Reach, spread
-from .inference.smc import abc_smc
+from .inference.smc import Adjust, abc_smc
 
 Simulate = Callable[[NDArray, np.random.Generator], Any]
 
@@ -128,8 +128,7 @@ class Samples(_Simulated):
     ) -> None:
         self._divergence = DIVERGENCES[divergence]
         self._shape, self._reduce, self._scores = observed.shape, reduce, NormalScores(reduce(observed))
-        nodes = int(np.clip(len(observed) / 20, 3, 60))
-        self._kde = KernelDensity.following(self._scores(reduce(observed)), nodes, 0.4)
+        self._kde = KernelDensity.for_samples(self._scores(reduce(observed)), len(observed))
         checked = checked or {f"column {i}": i for i in range(observed.shape[1])}
         self._outline = Outline(observed, checked)
         super().__init__(simulate, observed, Reach(self._outline(observed), self._outline.names))
@@ -142,16 +141,19 @@ class Samples(_Simulated):
         self.reach.add(np.array([self._outline(one) for one in sets]))
 
     def distance(self, data: NDArray) -> NDArray:
-        # Half a row at every node keeps the divergences finite where one sample is empty.
-        floor = 0.5 / self._shape[0]
-        scale = 1 + floor * self.observed.size
-        return self._divergence((self.observed + floor) / scale, (data + floor) / scale)
+        return self._divergence(*(with_floor(masses, self._shape[0]) for masses in (self.observed, data)))
 
 
 def abc(
-    simulate: Simulate, priors: Mapping[str, Any], observed: ArrayLike, *, budget: int, seed: int
+    simulate: Simulate,
+    priors: Mapping[str, Any],
+    observed: ArrayLike,
+    *,
+    budget: int,
+    seed: int,
+    adjust: Adjust = True,
 ) -> Posterior:
-    """Sample a posterior by ABC-SMC, with a regression adjustment where that holds.
+    """Sample a posterior by ABC-SMC, with an adjustment where one holds.
 
     Parameters
     ----------
@@ -167,11 +169,21 @@ def abc(
         The most data sets to simulate; 1,000 at least.
     seed
         Fixes ``rng`` and the result.
+    adjust
+        ``"regression"`` or ``"mixture"``; True for the first of them that holds, or False for none. The result's
+        ``diagnostics["adjustment"]`` names the one that ran, and ``diagnostics["method"]`` gives its source.
 
     Raises
     ------
     InputError
         If a prior cannot be used, nearly all simulations fail, or none comes near ``observed``.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> posterior = abc(lambda theta, rng: rng.normal(theta, 0.1), {"a": stats.norm(0, 5)}, [2.0], budget=5000, seed=0)
+    >>> round(float(posterior.sample(1000).mean()), 1), posterior.diagnostics["adjustment"]
+    (2.0, 'regression')
     """
     data = np.atleast_1d(np.asarray(observed, float))
     if data.ndim > 2 or not data.size or not np.isfinite(data).all():
@@ -182,7 +194,9 @@ def abc(
     with threadpool_limits(1):
         problem = (Samples if data.ndim == 2 and len(data) > 1 else Vectors)(guarded, data)
         try:
-            posterior = abc_smc(problem, Priors(priors), int(budget), np.random.default_rng(seed))
+            posterior = abc_smc(
+                problem, Priors(priors), int(budget), np.random.default_rng(seed), adjust=adjust
+            )
         except InputError as error:
             if guarded.error:
                 raise InputError(f"{error}; simulate raised {one_line(guarded.error)}") from guarded.error

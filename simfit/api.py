@@ -1,9 +1,9 @@
 """The commands as functions. Each imports what it needs when it runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
@@ -11,8 +11,11 @@ from .parallel import Workers
 from .results import Outcome
 from .settings import Source, read_yaml, validate
 
+if TYPE_CHECKING:
+    from .fit.result import FitResult
 
-def run(experiment: Source, output: str | PathLike | None = None, **options: Any) -> Outcome:
+
+def run(experiment: Source, output: str | PathLike | None = None, **options: Any) -> "Outcome | FitResult":
     """Run an experiment by the command that its sections call for: ``bias``, ``annotators``, ``classify`` or ``abc``.
 
     Parameters
@@ -27,8 +30,13 @@ def run(experiment: Source, output: str | PathLike | None = None, **options: Any
 
     Returns
     -------
-    Outcome
-        The ``folder`` and the ``summary``; for a fit, also the ``posterior`` and the ``catalog``.
+    Outcome or FitResult
+        Either has the ``folder`` and the ``summary``.
+
+    Examples
+    --------
+    >>> (run(experiment, "fit").folder / "report.html").exists()
+    True
     """
     given = experiment if isinstance(experiment, Mapping) else read_yaml(Path(experiment))
     sections, folder = set(given if isinstance(given, Mapping) else ()), Path(output) if output else None
@@ -52,21 +60,66 @@ def run(experiment: Source, output: str | PathLike | None = None, **options: Any
 def trend(
     table: str | PathLike, output: str | PathLike | None = None, *, overwrite: bool = False, **options: Any
 ) -> Outcome:
-    """Bin a table's statistics by redshift. ``options`` are those of ``simfit trend``, such as ``bin_width``."""
+    """Bin a table's statistics by redshift and test their slopes, as ``simfit trend`` does.
+
+    Parameters
+    ----------
+    table
+        A file of statistics with a row per galaxy.
+    output, overwrite
+        As for `simfit.run`.
+    **options
+        Those of ``simfit trend``, such as ``columns``, and ``bin_width`` in redshift.
+
+    Returns
+    -------
+    Outcome
+        The ``folder`` and the ``summary``.
+
+    Examples
+    --------
+    >>> redshift = np.linspace(0.1, 2, 200)
+    >>> Table({"redshift": redshift, "gini": 0.6 - 0.05 * redshift}).write("table.csv")
+    >>> round(trend("table.csv", "trends").summary["columns"]["gini"]["slope"], 3)
+    -0.05
+    """
     from .studies import trend
 
     given = validate({"table": table, **options}, trend.Trend, Path.cwd(), "the option ")
     return Outcome(*trend.run(given, Path(output) if output else None, overwrite=overwrite))
 
 
-def predict(
-    model: str | PathLike, inputs: str | PathLike | Sequence[str | PathLike], *, workers: Workers = None
-) -> Table:
-    """Apply the model that ``simfit classify`` saved to a table or to images. Warnings go in the table's meta."""
+def predict(model: Any, inputs: Any, *, workers: Workers = None) -> Table:
+    """Apply a classifier to a table or to images.
+
+    Parameters
+    ----------
+    model
+        What `simfit.train` returned, or the folder or file that ``simfit classify`` saved.
+    inputs
+        A table in memory or in a file, or the names of images.
+    workers
+        Cores to measure images with; by default all.
+
+    Returns
+    -------
+    Table
+        Each galaxy's class, score and probability for each question. Its ``meta["warnings"]`` lists any doubts.
+
+    Examples
+    --------
+    >>> table = simfit.measure(stamps)
+    >>> len(predict(simfit.train(table, {"merger": table["intensity"] > 0.2}), table)) == len(table)
+    True
+    """
     from .labels import predict
+    from .labels.galaxies import Galaxies
     from .labels.model import Model
 
-    paths = [Path(inputs)] if isinstance(inputs, str | PathLike) else list(map(Path, inputs))
-    found = predict.predict(Model.load(Path(model)), predict.open_galaxies(paths), workers)
+    model = model if isinstance(model, Model) else Model.load(Path(model))
+    paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
+    in_memory = hasattr(inputs, "keys")
+    galaxies = Galaxies.from_table(inputs) if in_memory else predict.open_galaxies(list(map(Path, paths)))
+    found = predict.predict(model, galaxies, workers)
     found.table.meta["warnings"] = found.warnings
     return found.table

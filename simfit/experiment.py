@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, field_validator, model_validator
 
@@ -60,6 +60,8 @@ class MockSurvey(Section, frozen=True):
 
 
 class Observed(Section, frozen=True):
+    names_a_source: ClassVar[bool] = True
+
     images: File | None = Field(
         default=None, description="A cube, a folder, a glob, a pattern such as stamp_{id}.fits, or mosaics"
     )
@@ -86,7 +88,9 @@ class Observed(Section, frozen=True):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.images and self.mock) or not (self.images or self.mock or self.catalog):
+        if (self.images and self.mock) or (
+            self.names_a_source and not (self.images or self.mock or self.catalog)
+        ):
             raise ValueError("give either 'images' or 'mock', or a measured 'catalog'")
         if self.mock and self.catalog:
             raise ValueError("a mock survey takes no 'catalog'")
@@ -301,7 +305,10 @@ class Fit(Section, frozen=True):
     compare_models: bool = Field(
         default=False, description="Whether to weigh the laws for f(z) against each other"
     )
-    adjust: bool = Field(default=True, description="Whether ABC tries its regression adjustment")
+    adjust: bool | Literal["regression", "mixture"] = Field(
+        default=True,
+        description="ABC's adjustment: regression, mixture, true for the first that holds, or false",
+    )
     bank_size: Count | None = Field(
         default=None,
         ge=1000,
@@ -348,6 +355,10 @@ class Experiment(Section, frozen=True):
         if self.fit.compare_models and (self.model.simulator or self.comparison.redshift_slices == 1):
             raise ValueError(
                 "fit.compare_models needs simfit's own simulator, and at least 2 comparison.redshift_slices"
+            )
+        if self.fit.adjust == "mixture" and not self.model.simulator:
+            raise ValueError(
+                "fit.adjust: 'mixture' needs short data sets, as only a model.simulator can give"
             )
         if self.model.simulator:
             free = {name for name, prior in self.parameters.items() if prior.fixed is None}

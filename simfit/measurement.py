@@ -90,6 +90,13 @@ def measure(
     -------
     Table
         What cannot be measured is NaN, and the ``flags`` column names the reason.
+
+    Examples
+    --------
+    >>> y, x = np.indices((64, 64)) - 31.5
+    >>> image = 100 * np.exp(-(x**2 + y**2) / 32) + np.random.default_rng(0).normal(size=(64, 64))
+    >>> round(float(measure(image)["r50"][0]), 1)  # pixels; a Gaussian has half of its light within 1.18 sigma
+    4.7
     """
     unit = getattr(image, "unit", None)
     if np.ma.is_masked(image):

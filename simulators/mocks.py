@@ -114,15 +114,23 @@ class Simulator:
         return image if background is None else image + background
 
     def scene(
-        self, conditions: Conditions, choose: Chooser, rng: np.random.Generator, kept: float = 1.0
+        self,
+        conditions: Conditions,
+        choose: Chooser,
+        rng: np.random.Generator,
+        kept: float = 1.0,
+        system: System | None = None,
     ) -> tuple[Scene, Truth]:
-        """``kept`` is the share of the target's light that is not already in the sky behind it."""
+        """``kept`` is the share of the target's light that is not already in the sky behind it.
+
+        The ``system`` is drawn from the population unless it is given.
+        """
         choose.start()
         scene, magnitude, redshift = Scene(), conditions.magnitude, conditions.redshift
         centre = complex(*rng.uniform(-0.5, 0.5, 2)) * self.instrument.pixel_scale
-        system = draw_system(
-            choose("companion", redshift_context(redshift), rng), self.population.mergers, redshift, rng
-        )
+        if system is None:
+            level = choose("companion", redshift_context(redshift), rng)
+            system = draw_system(level, self.population.mergers, redshift, rng)
         if self.library and self.library.has_mergers:
             system = System(system.merger)
         neighbours, reach = self._neighbours(conditions, choose, rng), self.reach(redshift)

@@ -1,6 +1,5 @@
 """Comparing two samples: false alarms, power, matching, and users' tables."""
 
-import doctest
 import json
 from pathlib import Path
 
@@ -30,11 +29,6 @@ def sample(rng, n, redshift=1.0, shift=0.0):
         "A": hidden + rng.standard_normal(n),
         "G": np.where(rng.random(n) < 0.1, np.nan, rng.standard_normal(n)),
     }
-
-
-def test_the_docstring_example():
-    (test,) = doctest.DocTestFinder().find(simfit.compare)
-    assert doctest.DocTestRunner().run(test) == (0, 5)
 
 
 @pytest.mark.parametrize(("redshift", "match"), [(1.0, ()), (1.6, "redshift")])

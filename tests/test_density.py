@@ -59,7 +59,7 @@ def test_kde_on_a_grid_is_scipys():
 
 def test_kde_on_adaptive_nodes_tells_samples_apart():
     first, second, third = np.random.default_rng(0).normal(size=(3, 5000, 5))
-    kde = KernelDensity.following(first, 60, 0.4)
+    kde = KernelDensity.following(first, 60)
     assert kde(second).sum() == pytest.approx(1)
     assert DIVERGENCES["kl"](kde(third + 0.3), kde(second)) > 5 * DIVERGENCES["kl"](kde(third), kde(second))
 

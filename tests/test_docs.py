@@ -79,7 +79,7 @@ def test_tables_links_experiments_and_commands(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page, "python") and page.stem != "tutorial"],
+    [page for page in PAGES if blocks(page, "python") and page.stem not in ("tutorial", "python")],
     ids=lambda path: path.name,
 )
 def test_python_examples_run(page):

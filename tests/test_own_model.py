@@ -1,6 +1,5 @@
 """A user's own law and parameters get the bank, both samplers, calibration and the report."""
 
-import doctest
 import re
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from scipy import stats
 from small_fits import FIXED, SMALL, TINY, width, write
 
 import simfit
-import simulators
 from simfit.experiment import load_experiment
 from simfit.fit.observed import field_batch
 from simfit.fit.setup import Setup
@@ -50,13 +48,6 @@ def assert_recovered(summary, name, span):
     interval = summary["parameters"][name]
     assert abs(interval["median"] - summary["truth"][name]) < 3 * width(interval)
     assert width(interval) < 0.5 * 0.34 * span
-
-
-@pytest.mark.parametrize("name", simulators.__all__)
-def test_docstring_examples(name):
-    names = {key: getattr(simulators, key) for key in simulators.__all__}
-    (test,) = (one for one in doctest.DocTestFinder().find(names[name], name, globs=names) if one.examples)
-    assert doctest.DocTestRunner().run(test).failed == 0
 
 
 @pytest.mark.slow

@@ -34,6 +34,7 @@ def abc(
             workers=where,
             overwrite=overwrite,
         )
+    assert result.folder is not None
     conclude(
         [reporting.estimates(result.summary)], reporting.notes(result.summary), result.summary, result.folder
     )

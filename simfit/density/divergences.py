@@ -22,6 +22,11 @@ class Divergence(NamedTuple):
         return self.term(p, q).sum(axis=-1)
 
 
+def with_floor(masses: NDArray, rows: NDArray | float) -> NDArray:
+    """The masses of a sample of ``rows`` with half a row added at each node, which keeps divergences finite."""
+    return (masses + 0.5 / rows) / (1 + 0.5 / rows * masses.shape[-1])
+
+
 def _log_ratio(p: NDArray, q: NDArray) -> NDArray:
     return np.log((p + _TINY) / (q + _TINY))
 

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree, distance
 from sklearn.cluster import KMeans
 
+BANDWIDTH = 0.4
+"""In node spacings: enough to soften the nodes' edges, and little enough to keep their detail."""
+_ROWS_PER_NODE, _NODES = 20, (3, 60)  # so that a node's count is near normal; and the fewest and most nodes
+
 
 @dataclass(frozen=True)
 class KernelDensity:
@@ -32,14 +36,19 @@ class KernelDensity:
         return cls(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)), bandwidth)
 
     @classmethod
-    def following(cls, points: NDArray, nodes: int, spacings: float) -> Self:
+    def following(cls, points: NDArray, nodes: int) -> Self:
         """Place nodes by k-means, which wastes none on empty space however many dimensions there are.
 
-        The bandwidth is ``spacings`` times the median distance between neighbouring nodes.
+        The bandwidth is `BANDWIDTH` times the median distance between neighbouring nodes.
         """
         nodes = min(nodes, len(np.unique(points, axis=0)))
         centres = KMeans(nodes, n_init=1, max_iter=30, random_state=0).fit(points).cluster_centers_
-        return cls(centres, spacings * float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1])))
+        return cls(centres, BANDWIDTH * float(np.median(KDTree(centres).query(centres, k=2)[0][:, 1])))
+
+    @classmethod
+    def for_samples(cls, points: NDArray, rows: int) -> Self:
+        """`following`, with as many nodes as samples of so many ``rows`` can fill."""
+        return cls.following(points, int(np.clip(rows / _ROWS_PER_NODE, *_NODES)))
 
     @cached_property
     def _kernel(self) -> NDArray:

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .divergences import DIVERGENCES
+from .divergences import DIVERGENCES, with_floor
 from .kde import KernelDensity
 
 _BINS = 20  # quantiles at which the cumulative distributions of a column are compared
-_ROWS_PER_NODE, _NODES = 20, (4, 100)  # of the smaller sample; and the fewest and most nodes
-_BANDWIDTH = 0.4  # in node spacings, as in a fit
 _STRATUM = 12  # rows that are not parted further, since a smaller group seldom holds both samples
 # A group is narrow at this many standard deviations over the fourth root of the rows. What it leaves unmatched
 # goes as its width squared, and so stays a fixed, small share of the sampling error.
@@ -114,9 +112,8 @@ def two_sample_test(
     order = np.argsort(strata.groups, kind="stable")[np.sum(strata.groups < 0) :]
     groups, second, weights = strata.groups[order], strata.second[order], strata.weights()[:, order]
     fewer = min(second.sum(), (~second).sum())
-    kde = KernelDensity.following(points[order], int(np.clip(fewer / _ROWS_PER_NODE, *_NODES)), _BANDWIDTH)
+    kde = KernelDensity.for_samples(points[order], fewer)
     nodes, bins = kde.nearest(points[order]), [_quantile_bins(column) for column in rows[order].T]
-    floor = 0.5 / fewer  # half a row at every node keeps the divergences finite
 
     def gaps(second: NDArray) -> list[float]:
         weight = np.where(second, weights[1], weights[0])
@@ -124,7 +121,7 @@ def two_sample_test(
         def shares(cells: NDArray, size: int) -> NDArray:
             return np.bincount(cells + size * second, weight, 2 * size).reshape(2, size)
 
-        masses = (kde.smooth(shares(nodes, len(kde.nodes))) + floor) / (1 + floor * len(kde.nodes))
+        masses = with_floor(kde.smooth(shares(nodes, len(kde.nodes))), fewer)
         advance(1)
         by_column = [_anderson_darling(shares(cells, _BINS + 1)) for cells in bins]
         return [*by_column, *(float(divergence(*masses)) for divergence in DIVERGENCES.values())]

@@ -51,6 +51,16 @@ def calibrate(
         ``"smc"`` or ``"emcee"``; by default both.
     experiment, output, workers, overwrite
         As for `simfit.run`.
+
+    Returns
+    -------
+    Outcome
+        The ``folder`` and the ``summary``, which has each interval's coverage.
+
+    Examples
+    --------
+    >>> calibrate(experiment, "calibration", surveys=2, banks=1, sampler="emcee").summary["surveys"]
+    2
     """
     given, name = load_experiment(experiment), title(experiment)
     if given.model.simulator or given.fit.direct:

@@ -14,7 +14,7 @@ from scipy import special
 from simulators.population.model import Population
 
 from ..config.priors import Parameters
-from ..density.divergences import DIVERGENCES, Divergence
+from ..density.divergences import DIVERGENCES, Divergence, with_floor
 from ..density.kde import KernelDensity
 from ..density.reduction import Reduction
 from ..inference.bank import Bank, Probability
@@ -233,10 +233,8 @@ class Comparison:
         return self.space.kde.smooth(rng.multinomial(sizes, self._node_shares(theta)))
 
     def distance(self, data: NDArray) -> NDArray:
-        # Half a galaxy at every node keeps the divergences finite where one sample is empty.
-        prior = 0.5 / (len(self.targets) * self.slice_shares[:, None])
-        scale = 1 + prior * self.space.shape[1]
-        return self.divergence((self.observed + prior) / scale, (data + prior) / scale) @ self.slice_shares
+        rows = len(self.targets) * self.slice_shares[:, None]
+        return self.divergence(with_floor(self.observed, rows), with_floor(data, rows)) @ self.slice_shares
 
     def regressors(self, theta: NDArray) -> NDArray:
         """Swaps the law's parameters for the mean f(z) in as many ranges of redshift, which the data follow."""

@@ -31,7 +31,6 @@ PER_TARGET, SMALLEST_BANK = 30, 20_000
 
 _PER_SLICE = 30  # targets, at least
 _PER_CELL = 90  # mocks for each node in each slice, on average
-_BANDWIDTH = 0.4  # in node spacings
 _EVOLUTION_SEEN = 500  # targets from which a rough m is better than none
 # The least share of mergers among mocks that teach the axes, and in the bank.
 _TRAINING_MERGERS, _BANK_MERGERS = 0.3, 0.2
@@ -165,7 +164,7 @@ class Design:
 
     def _space(self, reduce: Reduction, training: MockSet, mocks: int, edges: NDArray) -> Space:
         nodes = int(np.clip(mocks / (_PER_CELL * (len(edges) + 1)), 16, 200))
-        kde = KernelDensity.following(reduce(features(training.targets)), nodes, _BANDWIDTH)
+        kde = KernelDensity.following(reduce(features(training.targets)), nodes)
         return Space(reduce=reduce, kde=kde, redshift_edges=edges)
 
     def _locate(self, mocks: MockSet, axes: LearnedAxes) -> tuple[MergerLaw, dict[str, float]]:

@@ -22,12 +22,14 @@ from ..survey import targets
 from ..survey.catalogues import Catalogue, read_catalogue
 from ..survey.inputs import NOISE_MAPS, Camera, Inputs
 from ..survey.stamps import Stamps, mark_repeats, open_stamps
+from .arrays import Arrays
 from .insertion import real_sky
 from .measured import read_targets
 from .mocks import CHUNK, Batch, Failures, Stream, measure_batches
 from .setup import Setup
 
 _FEWEST = 10
+_REDSHIFT_COLUMN = "a catalogue with a 'redshift' column"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +112,7 @@ class Survey:
         )
 
 
-def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+def observe(experiment: Experiment, setup: Setup, workers: Workers, arrays: Arrays | None = None) -> Survey:
     """Measure and select the experiment's targets."""
     if not experiment.observed.images and experiment.model.sky == "inserted":
         raise InputError("model.sky: 'inserted' needs observed mosaics")
@@ -118,7 +120,7 @@ def observe(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
         batch = field_batch(experiment, setup)
         survey = mock_survey(batch, selected_mocks([batch], workers)[0])
     else:
-        survey = real_survey(experiment, setup, workers)
+        survey = real_survey(experiment, setup, workers, arrays)
     if survey.used.sum() < _FEWEST:
         fates = ", ".join(f"{n} {outcome}" for outcome, n in survey.outcomes().items())
         magnitudes = survey.targets["magnitude"][survey.targets["outcome"] == targets.OUT_OF_RANGE]
@@ -220,17 +222,19 @@ def mock_survey(batch: Batch, records: NDArray) -> Survey:
     )
 
 
-def real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Survey:
+def real_survey(
+    experiment: Experiment, setup: Setup, workers: Workers, arrays: Arrays | None = None
+) -> Survey:
     given = experiment.observed
     catalogue = read_catalogue(given.catalog) if given.catalog else None
     measured = read_targets(catalogue, setup) if catalogue and not given.images else None
-    listed = catalogue.redshifts() if catalogue else None
+    listed = catalogue.redshifts() if catalogue else arrays.redshifts if arrays else None
     known = listed is not None and np.isfinite(listed).any()
     if experiment.needs_redshifts and not known:
         raise InputError(
-            "this model needs a catalogue with a 'redshift' column"
+            f"this model needs {'redshifts' if arrays else _REDSHIFT_COLUMN}"
             f"{f' ({catalogue.describe()})' if catalogue else ''}; "
-            "add one, or set 'model.evolution: constant' and give separations in arcsec"
+            "add them, or set 'model.evolution: constant' and give separations in arcsec"
         )
     typical = float(np.nanmedian(listed)) if known else counts.PIVOT_REDSHIFT  # type: ignore[arg-type]
     if catalogue and measured:
@@ -244,9 +248,9 @@ def real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surve
             measurement=measured[2],
         )
     else:
-        survey = _measure_stamps(
-            experiment, setup, catalogue, typical, workers if isinstance(workers, int) else None
-        )
+        threads = workers if isinstance(workers, int) else None
+        stamps = arrays.stamps if arrays else _open_stamps(experiment, setup, catalogue, typical, threads)
+        survey = _measure_stamps(experiment, setup, stamps, listed, typical, threads)
     setup.check_stamp(int(np.median(survey.shapes.min(axis=1))), typical)
     if experiment.needs_redshifts:
         survey.targets["outcome"][np.isnan(survey.redshifts) & survey.used] = targets.NO_REDSHIFT
@@ -255,11 +259,10 @@ def real_survey(experiment: Experiment, setup: Setup, workers: Workers) -> Surve
     return replace(survey, read=read + ([catalogue.describe()] if catalogue else []))
 
 
-def _measure_stamps(
+def _open_stamps(
     experiment: Experiment, setup: Setup, catalogue: Catalogue | None, typical: float, threads: int | None
-) -> Survey:
-    """``typical`` stands in for a redshift that is unknown."""
-    given, listed = experiment.observed, catalogue.redshifts() if catalogue else None
+) -> Stamps:
+    given = experiment.observed
     assert given.images is not None  # the schema allows no other case
     maps = {kind: getattr(given, kind) for kind in ("mask", *NOISE_MAPS) if getattr(given, kind)}
     camera = Camera(
@@ -269,13 +272,24 @@ def _measure_stamps(
     )
     inputs = Inputs.find([given.images], catalogue, given.hdu, maps, camera)
     # Asking for a stamp size says that the images are mosaics, however small.
-    stamps = open_stamps(
+    return open_stamps(
         inputs,
         catalogue,
         given.stamp_size or setup.stamp_size(typical),
         0 if given.stamp_size else MAX_STAMP,
         threads,
     )
+
+
+def _measure_stamps(
+    experiment: Experiment,
+    setup: Setup,
+    stamps: Stamps,
+    listed: NDArray | None,
+    typical: float,
+    threads: int | None,
+) -> Survey:
+    """``typical`` stands in for a redshift that is unknown."""
     if len(stamps.ids) > MAX_TARGETS:
         raise InputError(f"there are {len(stamps.ids):,} targets; the limit is {MAX_TARGETS:,}")
     redshifts = np.full(len(stamps.ids), np.nan) if listed is None else listed

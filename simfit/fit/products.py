@@ -1,19 +1,14 @@
 """What a fit leaves behind: its summary, its tables and its posterior file."""
 
-import io
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import numpy as np
 from astropy.table import Column, Table, vstack
 from numpy.typing import NDArray
 
-from .. import __version__
 from ..config.priors import Parameters
 from ..density.kde import KernelDensity
-from ..files import FORMAT, replacing
 from ..inference.posterior import Posterior, interval
 from ..morphology.columns import NOISE_MISMATCH
 from ..progress import progress
@@ -26,8 +21,8 @@ from .fitting import ENOUGH_MOCKS, MOST_SHOWN, Fit
 from .measured import measured_with, target_columns
 from .mocks import Stream
 from .observed import Survey
+from .result import RATE
 
-RATE = "merger_rate_per_gyr"
 _GRID = 36
 
 
@@ -92,7 +87,11 @@ def overview(
         },
         "fixed": parameters.fixed,
         "fit": check.summary(),
-        "sampler": {"name": sampler, **posterior.diagnostics},
+        "sampler": {
+            "name": sampler,
+            "method": "emcee on the likelihood of the kernel densities",
+            **posterior.diagnostics,
+        },
     }
 
 
@@ -149,9 +148,7 @@ def cautions(summary: dict[str, Any], of_interest: Iterable[str]) -> list[str]:
     elif not sampler["converged"]:
         warnings.append("The sampler did not converge, so the intervals are unreliable.")
     if sampler.get("adjusted") is False:
-        warnings.append(
-            "ABC's regression adjustment was not applied, so the intervals are wider than the data need."
-        )
+        warnings.append("No adjustment of ABC was applied, so the intervals are wider than the data need.")
     if sampler.get("failed") or sampler.get("failed_mocks"):
         warnings.append(
             f"The simulator failed or gave NaN on {sampler['failed_mocks']:,} mocks, which were left out, "
@@ -279,21 +276,3 @@ def densities(fit: Fit) -> Table:
     table = vstack(tables)
     table["x"].description, table["y"].description = names
     return table
-
-
-def write_posterior(draws: dict[str, NDArray], chains: int, sampler: str, path: Path) -> None:
-    """netCDF in ArviZ's layout: a ``posterior`` group with dimensions chain and draw."""
-    length = len(next(iter(draws.values()))) // chains
-    content = io.BytesIO()  # HDF5 does not fail cleanly on a full disk
-    with h5netcdf.File(content, "w") as file:
-        group = file.create_group("posterior")
-        group.dimensions = sizes = {"chain": chains, "draw": length}
-        for name, size in sizes.items():
-            group.create_variable(name, (name,), data=np.arange(size))
-        for name, values in draws.items():
-            group.create_variable(name, tuple(sizes), data=values.reshape(chains, length))
-        group.attrs.update(
-            inference_library="simfit", inference_library_version=__version__, format=FORMAT, sampler=sampler
-        )
-    with replacing(path) as partial:
-        partial.write_bytes(content.getvalue())

@@ -7,23 +7,18 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from ..report import fit_figures
 from ..report.page import Page, Section
 from ..report.style import sheet
 from .fitting import Fit
-from .products import RATE, draws_by_name
+from .result import FitResult, headline
 
 _SHOWN = 8  # stamps in a row
-
-
-def _headline(summary: dict[str, Any]) -> tuple[str, ...]:
-    return "merger_fraction", RATE, *summary.get("headline", summary["parameters"])
 
 
 def estimates(summary: dict[str, Any], names: tuple[str, ...] | None = None) -> list[list[str]]:
     """A table of the named quantities that were fitted, with a header row; by default the main ones."""
     if names is None:
-        names = _headline(summary)
+        names = tuple(headline(summary))
     fitted = {**summary, **summary["parameters"]}
     rows = [["", "Median", "68% interval", "95% interval", *(["Truth"] if summary["mock"] else [])]]
     for name in (name for name in names if name in fitted):
@@ -61,7 +56,7 @@ def notes(summary: dict[str, Any]) -> list[str]:
         f"{summary['n_observed']:,} {'MOCK galaxies with known truth' if summary['mock'] else 'galaxies'} were fitted"
         + (f" (left out: {left_out})." if left_out else "."),
     ]
-    lines += summary["read"]
+    lines += [*summary["read"], f"Sampled by {summary['sampler']['method']}."]
     if "definition" in summary:
         lines.append(_definition(summary["definition"]))
     if summary.get("sky") == "inserted":
@@ -76,19 +71,18 @@ def notes(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _corner(draws: dict[str, NDArray], summary: dict[str, Any], text: str) -> Section:
-    text += " Contours hold 68% and 95%." + " Orange lines mark the truth." * summary["mock"]
-    shown = dict(list(draws.items())[:7])
-    return Section("Posterior", text, [fit_figures.corner_plot(shown, summary.get("truth", {}))])
+def _corner(result: FitResult, text: str) -> Section:
+    text += " Contours hold 68% and 95%." + " Orange lines mark the truth." * result.summary["mock"]
+    return Section("Posterior", text, [result.plot_posterior()])
 
 
-def _statistics(summary: dict[str, Any], histograms: Table) -> Section:
+def _statistics(result: FitResult) -> Section:
     return Section(
         "Each statistic, observed against predicted",
-        f"Over all of them together p = {summary['fit']['p_value']:.2g}, the share of surveys drawn from the fit that "
+        f"Over all of them together p = {result.p_value:.2g}, the share of surveys drawn from the fit that "
         "differ from it more than this one; 0.001 is the least it can show. "
         "End bins include the values beyond them (statistics.ecsv).",
-        [fit_figures.statistics_plot(histograms, summary["fit"]["p_values"])],
+        [result.plot_statistics()],
     )
 
 
@@ -122,29 +116,23 @@ def _alternatives(summary: dict[str, Any]) -> Iterator[Section]:
         )
 
 
-def custom_page(
-    draws: dict[str, NDArray], name: str, summary: dict[str, Any], tables: dict[str, Table]
-) -> Page:
+def custom_page(result: FitResult, name: str) -> Page:
     """The report on a user's own simulator."""
-    text = (
-        f"Sampled by ABC-SMC, from {summary['sampler']['simulations']:,} surveys that the experiment's "
-        "simulator rendered."
-    )
+    summary = result.summary
+    text = f"The experiment's simulator rendered {summary['sampler']['simulations']:,} surveys."
     sections = [
         Section("Result", text, rows=estimates(summary)),
-        _corner(draws, summary, "The draws are in posterior.nc."),
-        _statistics(summary, tables["statistics.ecsv"]),
+        _corner(result, "The draws are in posterior.nc."),
+        _statistics(result),
     ]
     return Page(
         f"Fit: {name}{' (mock survey)' * summary['mock']}", sections, notes(summary), summary["warnings"]
     )
 
 
-def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table]) -> Page:
-    draws, headline, population = draws_by_name(fit), _headline(summary), fit.design.setup.population
-    nuisance = tuple(key for key in summary["parameters"] if key not in headline)
-    linked = sorted(nuisance, key=lambda key: -abs(np.corrcoef(draws[key], fit.merger_fraction)[0, 1]))[:3]
-    shown = {key: draws[key] for key in (*headline, *linked) if key in draws and key != RATE}
+def page(fit: Fit, result: FitResult, name: str) -> Page:
+    summary, population = result.summary, fit.design.setup.population
+    nuisance = tuple(key for key in summary["parameters"] if key not in result.headline)
     about = [["Set by", "Meaning"]] + [
         [summary["parameters"][key]["set_by"], population.parameters[key].description] for key in nuisance
     ]
@@ -154,8 +142,7 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
             "Result",
             "merger_fraction is the expected share of mergers among targets selected as these were, "
             f"and {population.law.formula}. "
-            f"Sampled by {'ABC-SMC' if sampler['name'] == 'smc' else 'emcee'} "
-            f"({sampler['effective_draws']:,.0f} effective draws) "
+            f"The posterior has {sampler['effective_draws']:,.0f} effective draws, and rests "
             + (
                 "on surveys rendered afresh."
                 if fit.design.experiment.fit.direct
@@ -166,11 +153,10 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
         Section(
             "Evolution",
             "The merger fraction against redshift (evolution.ecsv).",
-            [fit_figures.evolution_plot(tables["evolution.ecsv"])],
+            [result.plot_evolution()],
         ),
         _corner(
-            shown,
-            summary,
+            result,
             "With the nuisance parameters that bear most on the merger fraction (posterior.nc).",
         ),
         *_alternatives(summary),
@@ -178,10 +164,10 @@ def page(fit: Fit, name: str, summary: dict[str, Any], tables: dict[str, Table])
             "Observed and fitted densities",
             "Two axes of the space that the fit compares in, smoothed alike. "
             "Contours hold 40%, 80% and 95% (densities.ecsv).",
-            [fit_figures.density_plot(tables["densities.ecsv"])],
+            [result.plot_densities()],
         ),
-        _statistics(summary, tables["statistics.ecsv"]),
-        *([_stamps(fit, fit.design.survey.image, tables["catalog.ecsv"])] if fit.design.survey.image else []),
+        _statistics(result),
+        *([_stamps(fit, fit.design.survey.image, result.catalog)] if fit.design.survey.image else []),
         Section(
             "Nuisance parameters",
             "These describe the galaxies that are not mergers. The fit averages over them.",

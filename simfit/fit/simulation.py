@@ -38,7 +38,27 @@ _TRUTH = {
 def simulate(
     file: Source, output: str | PathLike, *, workers: Workers = None, overwrite: bool = False
 ) -> Outcome:
-    """Write the mock survey that ``simfit abc`` would fit, or mocks under the observed sample's conditions."""
+    """Write the mock survey that ``simfit abc`` would fit, or mocks under the observed sample's conditions.
+
+    Parameters
+    ----------
+    file
+        The experiment: a YAML file, or a dict of the same keys.
+    output
+        The folder for images.fits, in the instrument's units, and truth.ecsv.
+    workers, overwrite
+        As for `simfit.run`.
+
+    Returns
+    -------
+    Outcome
+        The ``folder`` and the ``summary``.
+
+    Examples
+    --------
+    >>> simulate(experiment, "mocks").summary["n"]
+    60
+    """
     experiment, name = load_experiment(file), title(file)
     setup = Setup.from_experiment(experiment)
     results = Results.claim(

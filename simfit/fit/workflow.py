@@ -1,37 +1,33 @@
-"""`simfit abc`: from an experiment file to a folder of results."""
+"""`simfit abc` and `simfit.infer`: from an experiment to a result."""
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
-from ..experiment import load_experiment
-from ..inference.posterior import Posterior
+from ..errors import InputError
+from ..experiment import Experiment, load_experiment
+from ..files import replacing
 from ..parallel import Workers
 from ..report.page import Page
-from ..results import Outcome, Results
+from ..results import Results
 from ..settings import Source, title
 from . import products, reporting
+from .arrays import Arrays, InMemory
 from .checks import histograms
 from .custom import fit_custom
 from .design import Design
 from .fitting import fit_survey
 from .observed import observe
+from .result import POSTERIOR, TABLES, FitResult
 from .setup import Setup
-
-_FILES = ("posterior.nc", "catalog.ecsv", "evolution.ecsv", "densities.ecsv", "statistics.ecsv")
-
-
-@dataclass(frozen=True)
-class Result(Outcome):
-    """A fit also gives its posterior and its measured catalogue."""
-
-    posterior: Posterior
-    catalog: Table
 
 
 def run(
@@ -42,27 +38,89 @@ def run(
     compare_models: bool = False,
     workers: Workers = None,
     overwrite: bool = False,
-) -> Result:
+) -> FitResult:
     """Fit an experiment. ``sampler`` and ``compare_models`` take the place of the file's choices."""
     given = load_experiment(experiment).with_fit(sampler=sampler, compare_models=compare_models or None)
-    name, setup = title(experiment), Setup.from_experiment(given)
-    results = Results.claim(output, name, "abc", given, overwrite, _FILES)
+    setup = Setup.from_experiment(given)
+    results = Results.claim(output, title(experiment), "abc", given, overwrite, (POSTERIOR, *TABLES))
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
-        design = Design(experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers)
-        posterior, draws, summary, tables, page = (_fit_custom if setup.function else _fit_mergers)(
-            design, name
-        )
-        summary = results.write(summary, tables, page)
-        products.write_posterior(
-            draws, len(posterior.chains), given.fit.sampler, results.folder / "posterior.nc"
-        )
-    return Result(results.folder, summary, posterior, tables["catalog.ecsv"])
+        result, page = _fit(given, setup, workers)
+        summary = results.write(result.summary, result.tables, page(title(experiment)))
+    with replacing(results.folder / POSTERIOR) as path:
+        path.write_bytes(result.to_netcdf())
+    return replace(result, summary=summary, folder=results.folder)
 
 
-_Products = tuple[Posterior, dict[str, NDArray], dict[str, Any], dict[str, Table], Page]
+def infer(
+    experiment: Source,
+    images: Any = None,
+    *,
+    redshifts: ArrayLike | None = None,
+    masks: Any = None,
+    workers: Workers = None,
+) -> FitResult:
+    """Fit the merger fraction and its evolution, and write no results. Mocks are cached as for any fit.
+
+    Parameters
+    ----------
+    experiment
+        A dict with an experiment's keys, or a YAML file. With ``images`` it has no ``observed`` section, and its
+        ``instrument`` must give the pixel scale and zero point, itself or through a preset.
+    images
+        Stamps that are each centred on a galaxy, in the instrument's units: shape (n, ny, nx), or a list of any sizes.
+    redshifts
+        One for each stamp; NaN where unknown. A law that evolves needs them.
+    masks
+        True where pixels are to be ignored, in the stamps' shapes.
+    workers
+        A number of processes or an Executor; by default every core is used. Results do not depend on it.
+
+    Returns
+    -------
+    FitResult
+
+    Examples
+    --------
+    >>> settings = {"instrument": {"preset": "hst-wfc3-f160w"}, "model": {"evolution": "constant"}}
+    >>> result = infer({**settings, "fit": {"bank_size": 1000, "sampler": "emcee"}}, stamps)
+    >>> 0.25 < result.merger_fraction.median < 0.75  # half of these stamps are pairs
+    True
+    """
+    arrays = None
+    if images is not None:
+        if not isinstance(experiment, Mapping) or "observed" in experiment:
+            raise InputError("with images, the experiment must be a dict that has no 'observed' section")
+        arrays, experiment = Arrays.of(images, redshifts, masks), {**experiment, "observed": InMemory()}
+    elif redshifts is not None or masks is not None:
+        raise InputError("redshifts and masks go with images")
+    given = load_experiment(experiment)
+    with threadpool_limits(1):
+        result = _fit(given, Setup.from_experiment(given), workers, arrays)[0]
+    for warning in result.warnings:
+        logging.getLogger(__name__).warning(warning)
+    return result
 
 
-def _fit_mergers(design: Design, name: str) -> _Products:
+_Products = tuple[FitResult, Callable[[str], Page]]
+"""A result, and the function from a name to its report."""
+
+
+def _fit(given: Experiment, setup: Setup, workers: Workers, arrays: Arrays | None = None) -> _Products:
+    design = Design(
+        experiment=given, setup=setup, survey=observe(given, setup, workers, arrays), workers=workers
+    )
+    return _fit_custom(design) if setup.function else _fit_mergers(design)
+
+
+def _result(
+    summary: dict[str, Any], tables: dict[str, Table], draws: dict[str, NDArray], chains: int
+) -> FitResult:
+    return FitResult(
+        summary=summary, tables=tables, draws={name: one.reshape(chains, -1) for name, one in draws.items()}
+    )
+
+
+def _fit_mergers(design: Design) -> _Products:
     fit = fit_survey(design)
     tables = {
         "catalog.ecsv": products.catalogue(design, fit.merger_probabilities()),
@@ -70,17 +128,11 @@ def _fit_mergers(design: Design, name: str) -> _Products:
         "densities.ecsv": products.densities(fit),
         "statistics.ecsv": products.statistics(fit),
     }
-    summary = products.summarise(fit)
-    return (
-        fit.posterior,
-        products.draws_by_name(fit),
-        summary,
-        tables,
-        reporting.page(fit, name, summary, tables),
-    )
+    result = _result(products.summarise(fit), tables, products.draws_by_name(fit), len(fit.posterior.chains))
+    return result, partial(reporting.page, fit, result)
 
 
-def _fit_custom(design: Design, name: str) -> _Products:
+def _fit_custom(design: Design) -> _Products:
     fit, survey = fit_custom(design), design.survey
     weights = [np.full(len(fit.predicted), 1 / len(fit.predicted))] * 20
     tables = {
@@ -93,4 +145,5 @@ def _fit_custom(design: Design, name: str) -> _Products:
     summary |= {"truth": survey.theta} if survey.theta else {}
     summary["warnings"] = products.cautions(summary, fit.posterior.names)
     draws = dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True))
-    return fit.posterior, draws, summary, tables, reporting.custom_page(draws, name, summary, tables)
+    result = _result(summary, tables, draws, len(fit.posterior.chains))
+    return result, partial(reporting.custom_page, result)

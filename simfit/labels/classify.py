@@ -16,17 +16,16 @@ from ..parallel import Workers
 from ..results import Results
 from ..settings import Source, load, title
 from . import products, reporting
-from .classifier import VoteClassifier
 from .comparisons import Comparisons
 from .consistency import check_labels
 from .galaxies import Predictors, is_feature
-from .methods import METHODS
 from .model import FILE, Model, least_certain
 from .prevalence import corrected_fraction
 from .sample import Voted, open_voted
 from .schema import Classification
 from .scores import majority
 from .splits import Trial, run_trials
+from .training import fit_classifier
 from .zoo.workflow import classify_zoo
 
 _TABLES = (
@@ -84,8 +83,8 @@ def _classify_votes(
     outcomes = dict(zip(trials, run_trials(list(trials.values()), splits, workers), strict=True))
     classes = {question: majority(its, rng) for question, its in fractions.items()}
     classifiers = {
-        question: VoteClassifier(METHODS[plan.main.method].make(given.seed), random_state=given.seed).fit(
-            main.values[rows[question]], classes[question], np.column_stack([1 - its, its])
+        question: fit_classifier(
+            plan.main.method, main.values[rows[question]], classes[question], its, given.seed
         )
         for question, its in fractions.items()
     }
@@ -133,7 +132,7 @@ def _classify_votes(
         "unmatched.ecsv": voted.match.table(),
     }
     summary = results.write(summary, tables, reporting.page(name, summary, tables, voted.galaxies))
-    model.save(results.folder)
+    model.save(results.folder, overwrite=True)
     return results.folder, summary
 
 

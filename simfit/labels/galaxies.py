@@ -16,7 +16,7 @@ from ..survey import quality
 from ..survey.catalogues import IDS, read_catalogue, read_ids
 from ..survey.inputs import NOISE_MAPS
 from ..survey.naming import file_ids
-from ..survey.tables import find_column, is_blank, measurements, numbers, read_table, texts
+from ..survey.tables import as_table, find_column, is_blank, measurements, numbers, texts
 from .methods import METHODS
 from .pixels import Pixels, find_pixels
 from .schema import Measuring, Sample
@@ -77,8 +77,10 @@ class Galaxies:
     pixels: Pixels | None = None
 
     @classmethod
-    def from_table(cls, path: Path, id_column: str | None = None) -> Self:
-        table = unpacked(read_table(path))
+    def from_table(cls, given: Any, id_column: str | None = None) -> Self:
+        """From a file, or a table in memory."""
+        table = unpacked(as_table(given, "the table"))
+        path = table.meta["path"]
         if not len(table):
             raise InputError(f"{path} lists no galaxies")
         name = column_named(table, id_column, "observed.id") if id_column else find_column(table, *IDS)

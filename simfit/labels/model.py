@@ -1,6 +1,7 @@
 """A trained model: what it needs to be given, and the table of its predictions."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import check_measurement
+from ..files import check_measurement, check_replaceable
 from ..survey import quality
 from ..survey.quality import Quality
 from . import storage
@@ -50,8 +51,10 @@ class Model:
             simulated=simulated,
         )
 
-    def save(self, folder: Path) -> None:
-        storage.save(vars(self), folder / FILE)
+    def save(self, folder: str | PathLike, *, overwrite: bool = False) -> None:
+        """Write model.npz in a folder, for `simfit.predict` and ``simfit predict``."""
+        check_replaceable([path := Path(folder) / FILE], (), overwrite)
+        storage.save(vars(self), path)
 
     @classmethod
     def load(cls, path: Path) -> Self:

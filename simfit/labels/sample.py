@@ -1,8 +1,9 @@
 """An experiment's galaxies, joined to their votes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from astropy.table import Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
@@ -10,9 +11,9 @@ from ..parallel import Workers
 from ..survey.tables import read_table
 from .galaxies import Galaxies
 from .matching import Match, match
-from .schema import Labelled
+from .schema import Labelled, Voting
 from .simulated import mock_galaxies, simulate_votes
-from .votes import Tally, read_votes
+from .votes import Tally, Votes, read_votes
 
 FEWEST = 6
 """Galaxies of each class, so that half of them can still be cross-validated."""
@@ -79,22 +80,41 @@ def join_rows(galaxies: Galaxies, ids: list[str] | None, count: int, name: str) 
     return Match(np.arange(count), [], [])
 
 
-def open_voted(experiment: Labelled, workers: Workers) -> Voted:
-    assert experiment.observed is not None  # the schemas allow no other case
-    given, mergers, reserved = experiment.votes, None, {str(experiment.observed.id).lower()}
-    if experiment.simulated:
-        galaxies, survey = mock_galaxies(experiment, workers)
-        votes, mergers = simulate_votes(survey, experiment), np.asarray(survey.truth)["merger"]
-        joined = Match(np.arange(len(mergers)), [], [])
-    else:
-        galaxies = Galaxies.from_sample(experiment.observed)
-        if given.table is None or given.table == experiment.observed.table:
-            votes = read_votes(galaxies.table, given)
-            joined, reserved = Match(np.arange(len(galaxies.ids)), [], []), reserved | votes.columns
-        else:
-            votes = read_votes(table := read_table(given.table), given)
-            joined = join_rows(galaxies, votes.ids, len(table), str(given.table))
+def attach_votes(galaxies: Galaxies, table: Table | None, given: Voting, *, in_order: bool = False) -> Voted:
+    """Join a table of votes, or with None read them from the galaxies' own.
+
+    With ``in_order``, votes without ids go with the galaxies row for row even if those have ids.
+    """
+    votes = read_votes(galaxies.table if table is None else table, given)
+    if table is None:
+        return _voted(galaxies, votes, Match(np.arange(len(galaxies.ids)), [], []), votes.columns)
+    paired = replace(galaxies, numbered=True) if in_order and votes.ids is None else galaxies
+    return _voted(galaxies, votes, join_rows(paired, votes.ids, len(table), table.meta["path"]), set())
+
+
+def _voted(
+    galaxies: Galaxies, votes: Votes, joined: Match, reserved: set[str], mergers: NDArray | None = None
+) -> Voted:
     questions = {name: tally.take(joined.rows) for name, tally in votes.questions.items()}
     voted = Voted(galaxies, questions, joined, tuple(reserved), votes.warnings + joined.warnings(), mergers)
     voted.scorable(np.ones(len(galaxies.ids), bool))  # refuses hopeless votes before any measuring
     return voted
+
+
+def open_voted(experiment: Labelled, workers: Workers) -> Voted:
+    observed, given = experiment.observed, experiment.votes
+    assert observed is not None  # the schemas allow no other case
+    if experiment.simulated:
+        galaxies, survey = mock_galaxies(experiment, workers)
+        mergers = np.asarray(survey.truth)["merger"]
+        return _voted(
+            galaxies,
+            simulate_votes(survey, experiment),
+            Match(np.arange(len(mergers)), [], []),
+            set(),
+            mergers,
+        )
+    galaxies = Galaxies.from_sample(observed)
+    apart = given.table is not None and given.table != observed.table
+    voted = attach_votes(galaxies, read_table(given.table) if given.table and apart else None, given)
+    return replace(voted, reserved=(*voted.reserved, str(observed.id).lower()))

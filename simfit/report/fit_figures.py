@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .style import BLUE, INK, ORANGE, enclosing_levels, label, panels
+from .style import BLUE, INK, ORANGE, Plot, enclosing_levels, label, panels
 
 
 def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
@@ -22,7 +22,7 @@ def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Fig
     side = 1.2 + 1.5 * len(draws)
     return corner.corner(
         np.column_stack(list(draws.values())),
-        fig=Figure(figsize=(side, side)),
+        fig=Plot(figsize=(side, side)),
         labels=[label(name) for name in draws],
         truths=[truth.get(name) for name in draws],
         truth_color=ORANGE,

@@ -1,7 +1,6 @@
 """A report as plain data, and its self-contained HTML."""
 
 import base64
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -12,6 +11,7 @@ from matplotlib.figure import Figure
 
 from .. import __version__
 from ..files import replacing
+from .style import as_png
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,4 @@ class Page:
 
 
 def _embed(figure: Figure) -> str:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    return "data:image/png;base64," + base64.b64encode(as_png(figure)).decode()

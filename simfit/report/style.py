@@ -1,5 +1,6 @@
 """What every figure shares: colours, labels, and how a stamp is shown."""
 
+import io
 import math
 import re
 from collections.abc import Sequence
@@ -7,8 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ..errors import InputError
+
+_MOST_SHOWN = 200
 BLUE, ORANGE, GREEN, INK = "#0072b2", "#d55e00", "#009e73", "#1c2430"
 
 _LABELS = {
@@ -28,6 +32,19 @@ _LABELS = {
 }
 
 
+class Plot(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self)
+
+
+def as_png(figure: Figure) -> bytes:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=110, metadata={"Software": None})
+    return png.getvalue()
+
+
 def label(name: str) -> str:
     """An axis label for a column or parameter."""
     if name not in _LABELS and (symbol := re.fullmatch(r"([a-zA-Z])_?(\d*)", name)):
@@ -39,7 +56,7 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     """A figure with ``count`` panels of ``size`` inches, in rows of ``columns``."""
     columns = max(min(count, columns), 1)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(columns * size[0], rows * size[1]), layout="constrained")
+    figure = Plot(figsize=(columns * size[0], rows * size[1]), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
@@ -87,7 +104,7 @@ def caption(axes: Axes, text: str) -> None:
 def sheet(images: Sequence[NDArray], captions: Sequence[str], columns: int = 8) -> Figure:
     """Stamps in a grid."""
     rows = math.ceil(len(images) / columns)
-    figure = Figure(figsize=(1.2 * columns, 1.2 * rows))
+    figure = Plot(figsize=(1.2 * columns, 1.2 * rows))
     for i, (image, text) in enumerate(zip(images, captions, strict=True)):
         place = (
             (i % columns + 0.02) / columns,
@@ -98,4 +115,37 @@ def sheet(images: Sequence[NDArray], captions: Sequence[str], columns: int = 8) 
         axes = figure.add_axes(place)
         show_stamp(axes, image)
         caption(axes, text)
+    return figure
+
+
+def show(*images: ArrayLike, titles: Sequence[str] = ()) -> Figure:
+    """Draw images side by side, each on an arcsinh stretch that starts at its noise.
+
+    Parameters
+    ----------
+    *images
+        Each of shape (ny, nx), or a stack of shape (n, ny, nx).
+    titles
+        One for each image.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A notebook shows it; elsewhere, call its ``savefig``.
+
+    Examples
+    --------
+    >>> len(show(stamps[0], stamps[1], titles=["First", "Second"]).axes)
+    2
+    """
+    planes = [plane for image in map(np.asarray, images) for plane in (image if image.ndim == 3 else [image])]
+    if not 0 < len(planes) <= _MOST_SHOWN or any(plane.ndim != 2 for plane in planes):
+        raise InputError(f"show takes 1 to {_MOST_SHOWN} images, each with two axes")
+    figure, all_axes = panels(
+        len(planes), 4 if len(planes) <= 8 else 8, (2.6, 2.7) if len(planes) <= 8 else (1.3, 1.4)
+    )
+    for axes, plane in zip(all_axes, planes, strict=True):
+        show_stamp(axes, plane)
+    for axes, title in zip(all_axes, titles, strict=False):
+        axes.set_title(title, size=10, parse_math=False)
     return figure

@@ -64,8 +64,8 @@ def as_mask(values: NDArray, bits: int) -> NDArray[np.bool_]:
 
 def check_mask(image: Any, mask: Any, name: str) -> None:
     """Refuse a mask that hides nearly every pixel with data, as one with 1 for good pixels does."""
-    hidden, held = 0, 0
-    for row in np.linspace(0, image.shape[0] - 1, min(image.shape[0], _SAMPLED)).astype(int).tolist():
+    hidden, held, count = 0, 0, len(image) if isinstance(image, list | tuple) else image.shape[0]
+    for row in np.linspace(0, count - 1, min(count, _SAMPLED)).astype(int).tolist():
         data = np.nan_to_num(np.asarray(image[row])) != 0
         hidden, held = hidden + np.sum(data & np.asarray(mask[row], bool)), held + data.sum()
     if hidden > _MOST_HIDDEN * held:

@@ -135,6 +135,11 @@ def features(
     -------
     Table
         A row per picture, and a column ``family__plane__value`` per feature. A picture with no finite pixel is NaN.
+
+    Examples
+    --------
+    >>> len(features(stamps[:2], polar=False, workers=1).colnames)
+    2919
     """
     extractor, pictures = Extractor(first_view, polar), _pictures(images)
     values = np.empty((len(pictures), len(extractor.names)), np.float32)

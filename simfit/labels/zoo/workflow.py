@@ -77,7 +77,7 @@ def classify_zoo(
     tables |= reporting.tables(summary["tasks"])
     summary = results.write(summary, tables, reporting.page(name, summary, tables, galaxies))
     if model:
-        model.save(results.folder)
+        model.save(results.folder, overwrite=True)
     return results.folder, summary
 
 
