@@ -18,7 +18,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from simfit.density.reduction import NormalScores
 from simfit.experiment import Experiment
 from simfit.fit.comparison import features
-from simfit.fit.design import Design
+from simfit.fit.design import BankPlan
 from simfit.fit.fitting import fit_survey
 from simfit.fit.observed import observe
 from simfit.fit.setup import Setup
@@ -51,7 +51,7 @@ def compare(name, bank_size, sheets):
     )
     setup = Setup.from_experiment(experiment)
     survey = observe(experiment, setup, None)
-    fit = fit_survey(Design(experiment=experiment, setup=setup, survey=survey, workers=None))
+    fit = fit_survey(BankPlan(experiment=experiment, setup=setup, survey=survey, workers=None))
     mocks, weights, rng = fit.comparison.mocks, fit.comparison.weights(fit.median), np.random.default_rng(0)
     real, mock = (
         features(targets)[:, : len(STATISTICS)] for targets in (fit.comparison.targets, mocks.targets)

@@ -23,7 +23,7 @@ from simfit.settings import load
 from simfit.studies.corrections import Correction, features
 from simfit.studies.experiment import BiasExperiment
 from simfit.studies.redshift_bins import Shares, binned_trend
-from simfit.studies.views import Study
+from simfit.studies.views import BiasStudy
 from simfit.survey.detection import Detector
 from simulators.degradation import Degradation
 from simulators.presets import PRESETS
@@ -75,7 +75,7 @@ def candels(copies=50):
 def trend(repeats=1000):
     """Measured mocks, with redshifts drawn afresh so that there is no trend."""
     experiment = load(EXPERIMENTS / "depth_bias.yaml", BiasExperiment)
-    study = Study.prepare(experiment, Setup.from_experiment(experiment), 1)
+    study = BiasStudy.prepare(experiment, Setup.from_experiment(experiment), 1)
     table = simfit.measure(
         np.array([study.galaxies.read(row).image for row in range(1500)]), statistics=list("MID")
     )
@@ -103,7 +103,7 @@ def trend(repeats=1000):
 def fresh_mocks(path, folder, files):
     """The median bias that the corrections leave in mocks of another seed."""
     experiment = load(path, BiasExperiment).model_copy(update={"seed": 2})
-    for view in Study.prepare(experiment, Setup.from_experiment(experiment), None).views(None)[1:]:
+    for view in BiasStudy.prepare(experiment, Setup.from_experiment(experiment), None).views(None)[1:]:
         models = Correction.read(folder / next(name for name in files if view.name in files[name])).models
         cells = []
         for name in CORRECTED:

@@ -20,7 +20,7 @@ from simfit.experiment import load_experiment
 from simfit.fit.alternatives import compare_laws
 from simfit.fit.calibration import share_bank
 from simfit.fit.checks import check_fit
-from simfit.fit.design import Design
+from simfit.fit.design import BankPlan
 from simfit.fit.observed import field_batch, observe, selected_mocks
 from simfit.fit.setup import Setup
 from simulators.instruments import AnalyticPSF
@@ -50,7 +50,9 @@ def comparisons(batches, understate_noise=1.0):
     surveys = selected_mocks([replace(batch, stream=5000 + i) for i, batch in enumerate(batches)], None)
     for records in surveys:
         records["target"]["sky_sigma"] /= understate_noise
-    design = Design(experiment=EXPERIMENT, setup=SETUP, survey=observe(EXPERIMENT, SETUP, None), workers=None)
+    design = BankPlan(
+        experiment=EXPERIMENT, setup=SETUP, survey=observe(EXPERIMENT, SETUP, None), workers=None
+    )
     return design, map(share_bank(design, BATCH, surveys, 0), surveys)
 
 

@@ -7,7 +7,7 @@ from typing import get_args
 from simfit.experiment import Experiment
 from simfit.labels.schema import Annotation, Classification
 from simfit.morphology.columns import COLUMNS, FLUX
-from simfit.settings import Section
+from simfit.settings import Schema
 from simfit.studies.experiment import BiasExperiment
 from simulators.population.laws import CutOffPowerLaw
 from simulators.population.model import Population
@@ -20,7 +20,7 @@ def _keys(model, prefix="", skip=()):
         kinds = (
             [field.annotation, *get_args(field.annotation)] if name not in ("parameters", "questions") else []
         )
-        section = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Section)), None)
+        section = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, Schema)), None)
         if section:
             yield from _keys(section, f"{prefix}{name}.")
             continue

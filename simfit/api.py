@@ -114,9 +114,9 @@ def predict(model: Any, inputs: Any, *, workers: Workers = None) -> Table:
     """
     from .labels import predict
     from .labels.galaxies import Galaxies
-    from .labels.model import Model
+    from .labels.model import TrainedModel
 
-    model = model if isinstance(model, Model) else Model.load(Path(model))
+    model = model if isinstance(model, TrainedModel) else TrainedModel.load(Path(model))
     paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
     in_memory = hasattr(inputs, "keys")
     galaxies = Galaxies.from_table(inputs) if in_memory else predict.open_galaxies(list(map(Path, paths)))

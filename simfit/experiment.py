@@ -22,7 +22,7 @@ from .settings import (
     Positive,
     PositiveRange,
     Range,
-    Section,
+    Schema,
     Source,
     folder_of,
     load,
@@ -52,14 +52,14 @@ _BY_NAME = PlainSerializer(
 )
 
 
-class MockSurvey(Section, frozen=True):
+class MockSurvey(Schema, frozen=True):
     n: Count = Field(ge=1, le=MAX_TARGETS, description="Number of selected targets")
     truth: dict[str, float] = Field(
         default={}, description="True parameters; those left out take their fixed or usual values"
     )
 
 
-class Observed(Section, frozen=True):
+class Observed(Schema, frozen=True):
     names_a_source: ClassVar[bool] = True
 
     images: File | None = Field(
@@ -97,13 +97,13 @@ class Observed(Section, frozen=True):
         return self
 
 
-class Depth(Section, frozen=True):
+class DepthSettings(Schema, frozen=True):
     magnitude: float = Field(gt=0, lt=50, description="Limiting AB magnitude")
     radius_arcsec: Positive = Field(le=30, description="Radius of its aperture")
     sigma: Positive = Field(default=5.0, description="Its significance")
 
 
-class Instrument(Section, frozen=True):
+class InstrumentSettings(Schema, frozen=True):
     preset: Annotated[str, one_of(PRESETS)] | None = Field(
         default=None, description="Supplies whatever is not given here"
     )
@@ -127,7 +127,9 @@ class Instrument(Section, frozen=True):
         default=None,
         description="Whether it includes the blur of a detector pixel; by default as its header shows",
     )
-    depth: Depth | None = Field(default=None, description="A mock survey's depth; that of images is measured")
+    depth: DepthSettings | None = Field(
+        default=None, description="A mock survey's depth; that of images is measured"
+    )
     pixel_noise: float | None = Field(
         default=None, ge=0, description="A mock survey's noise per pixel, in place of depth"
     )
@@ -146,13 +148,13 @@ class Instrument(Section, frozen=True):
         return self
 
 
-class Selection(Section, frozen=True):
+class Selection(Schema, frozen=True):
     magnitude: Range | None = Field(
         default=None, description="Range of measured AB magnitudes; [18, 25] for a mock survey"
     )
 
 
-class Mergers(Section, frozen=True):
+class MergerSettings(Schema, frozen=True):
     stages: tuple[Annotated[str, one_of(STAGES)], ...] = Field(
         default=("pair",), min_length=1, description="Stages that count: pair, tidal, post"
     )
@@ -185,7 +187,7 @@ class Mergers(Section, frozen=True):
         return ratios
 
 
-class Library(Section, frozen=True):
+class LibrarySettings(Schema, frozen=True):
     images: File = Field(description="A folder, a glob, or a pattern with {id}")
     table: File | None = Field(
         default=None, description="Ids, with optional columns redshift, merger and pixel_scale"
@@ -200,9 +202,9 @@ class Library(Section, frozen=True):
     )
 
 
-class Model(Section, frozen=True):
+class ModelSettings(Schema, frozen=True):
     neighbours: bool = Field(default=True, description="Whether chance projections are simulated")
-    mergers: Mergers = Field(default=Mergers(), description="What counts as a merger")
+    mergers: MergerSettings = Field(default=MergerSettings(), description="What counts as a merger")
     evolution: Annotated[Any, PlainValidator(_evolution), _BY_NAME] = Field(
         default="power_law",
         description="constant, power_law, power_law_exponential, binned, or your own law as module:name",
@@ -217,7 +219,9 @@ class Model(Section, frozen=True):
         default="auto",
         description="simulated, inserted into your mosaics, or auto: inserted if they have enough sky",
     )
-    library: Library | None = Field(default=None, description="Images to use in place of parametric galaxies")
+    library: LibrarySettings | None = Field(
+        default=None, description="Images to use in place of parametric galaxies"
+    )
     simulator: File | None = Field(
         default=None, description="Your own function, as module:name, in place of all these"
     )
@@ -253,7 +257,7 @@ class Model(Section, frozen=True):
         )
 
 
-class Comparison(Section, frozen=True):
+class ComparisonSettings(Schema, frozen=True):
     space: Annotated[str, one_of(("learned", "pca", "statistics"))] = Field(
         default="learned", description="learned, pca or statistics"
     )
@@ -290,7 +294,7 @@ class Comparison(Section, frozen=True):
 Sampler = Literal["smc", "emcee"]
 
 
-class Fit(Section, frozen=True):
+class FitSettings(Schema, frozen=True):
     sampler: Sampler = Field(default="smc", description="smc or emcee")
     direct: bool = Field(
         default=False,
@@ -327,17 +331,19 @@ class Fit(Section, frozen=True):
         return self.simulations or (2000 if self.direct else 60_000)
 
 
-class Experiment(Section, frozen=True):
+class Experiment(Schema, frozen=True):
     seed: int = Field(default=0, ge=0, description="Fixes every random number")
     observed: Observed = Field(description="The galaxies to fit")
-    instrument: Instrument = Field(description="How they were observed")
+    instrument: InstrumentSettings = Field(description="How they were observed")
     selection: Selection = Field(default=Selection(), description="Which of them to use")
-    model: Model = Field(default=Model(), description="What is simulated")
+    model: ModelSettings = Field(default=ModelSettings(), description="What is simulated")
     parameters: dict[str, GivenPrior] = Field(
         default={}, description="Priors; those left out take their defaults"
     )
-    comparison: Comparison = Field(default=Comparison(), description="How samples are compared")
-    fit: Fit = Field(default=Fit(), description="How the posterior is sampled")
+    comparison: ComparisonSettings = Field(
+        default=ComparisonSettings(), description="How samples are compared"
+    )
+    fit: FitSettings = Field(default=FitSettings(), description="How the posterior is sampled")
 
     @model_validator(mode="before")
     @classmethod

@@ -16,7 +16,7 @@ from .errors import InputError
 from .files import FORMAT, check_folder, check_replaceable, is_ours, read_summary, replacing
 from .morphology.jit import ENGINE
 from .report.page import Page
-from .settings import Section
+from .settings import Schema
 from .survey.naming import matching_files
 from .survey.table_output import write_table
 
@@ -66,7 +66,7 @@ class Results:
         folder: Path | None,
         name: str,
         command: str,
-        experiment: Section,
+        experiment: Schema,
         overwrite: bool,
         files: tuple[str, ...],
     ) -> Self:

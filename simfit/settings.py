@@ -66,7 +66,7 @@ def check_keys(given: Any, allowed: Any) -> None:
             raise ValueError(unknown_key(key, allowed))
 
 
-class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
+class Schema(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
@@ -85,12 +85,12 @@ class Section(pydantic.BaseModel, frozen=True, allow_inf_nan=False):
 def _files(key: str, value: Any) -> Iterator[tuple[str, Path]]:
     if isinstance(value, Path):
         yield key, value
-    elif isinstance(value, Section | dict | list | tuple):
+    elif isinstance(value, Schema | dict | list | tuple):
         for name, item in enumerate(value) if isinstance(value, list | tuple) else dict(value).items():
             yield from _files(f"{key}.{name}".lstrip("."), item)
 
 
-_Schema = TypeVar("_Schema", bound=Section)
+_Schema = TypeVar("_Schema", bound=Schema)
 
 
 class _Loader(yaml.SafeLoader):

@@ -14,11 +14,11 @@ from simfit.errors import InputError
 from simfit.fit.setup import Setup
 from simfit.settings import load
 from simfit.studies import bias, changes
-from simfit.studies.corrections import Correction, Model, fit_and_hold_out
+from simfit.studies.corrections import Correction, MedianChange, fit_and_hold_out
 from simfit.studies.experiment import BiasExperiment
 from simfit.studies.fractions import merger_fractions
 from simfit.studies.products import select
-from simfit.studies.views import Study
+from simfit.studies.views import BiasStudy
 
 SMALL = {
     "seed": 2,
@@ -39,7 +39,7 @@ def write(folder, **changes):
 
 def views(path, workers=1):
     experiment = load(path, BiasExperiment)
-    return Study.prepare(experiment, Setup.from_experiment(experiment), workers).views(workers)
+    return BiasStudy.prepare(experiment, Setup.from_experiment(experiment), workers).views(workers)
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +91,7 @@ def test_a_correction_recovers_a_known_bias_and_never_extrapolates():
     first, truth = rng.random((2, 1000))
     rows = np.column_stack([first, first + rng.normal(0, 0.05, 1000), truth + 0.3 * first**2])
     rows[:50, -1] += rng.normal(0, 0.1, 50)
-    model = Model.fit(rows, truth)
+    model = MedianChange.fit(rows, truth)
     inside, beyond, between = model(np.array([[0.5, 0.5, 0.575], [1.2, 1.0, 0.7], [0.2, 0.8, 0.5]]))
     assert inside == pytest.approx(0.5, abs=0.003) and np.isnan(beyond) and np.isnan(between)
 
@@ -143,7 +143,7 @@ def test_the_classifier_follows_a_fraction_that_it_is_not_told(tmp_path):
         return load(write(tmp_path, observed=observed, bias=given), BiasExperiment)
 
     for f0 in (0.05, 0.6):
-        study = Study.prepare(its := experiment(f0), Setup.from_experiment(its), 1)
+        study = BiasStudy.prepare(its := experiment(f0), Setup.from_experiment(its), 1)
         deep = study.views(1)[:1]
         table, _ = merger_fractions(its, deep, study.galaxies, 1)
         truth, counted = table["fraction"]

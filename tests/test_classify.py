@@ -25,7 +25,7 @@ from simfit.labels.prevalence import corrected_fraction
 from simfit.labels.regressions import Lasso, NormalScores, PrincipalComponents, SupportVectors
 from simfit.labels.schema import Consistency
 from simfit.labels.scores import best_threshold, confusion, halves, majority, measures
-from simfit.labels.splits import Outcome, Trial, chosen_on_training, run_trials
+from simfit.labels.splits import SplitScores, Trial, chosen_on_training, run_trials
 from simfit.labels.trees import Boosting, Forest
 
 ROOT = Path(__file__).parents[1]
@@ -126,8 +126,8 @@ def test_each_method_learns_votes_but_not_shuffled_ones_and_survives_saving(meth
 
 
 def test_a_sweep_chooses_by_the_training_risk_alone():
-    lucky = Outcome(np.zeros((2, 6)), np.array([0.5, 0.1]), None)
-    other = Outcome(np.ones((2, 6)), np.array([0.3, 0.3]), None)
+    lucky = SplitScores(np.zeros((2, 6)), np.array([0.5, 0.1]), None)
+    other = SplitScores(np.ones((2, 6)), np.array([0.3, 0.3]), None)
     chosen, found = chosen_on_training([lucky, other])
     assert (chosen.tolist(), found[:, RISK].tolist()) == ([1, 0], [1, 0])
 

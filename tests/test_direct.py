@@ -8,7 +8,7 @@ from small_fits import TINY, width, write
 
 import simfit
 from simfit.experiment import load_experiment
-from simfit.fit.design import Design
+from simfit.fit.design import BankPlan
 from simfit.fit.direct import DirectProblem
 from simfit.fit.observed import observe
 from simfit.fit.setup import Setup
@@ -35,7 +35,7 @@ OWN = {
 def test_direct_surveys_agree_with_the_bank(tmp_path):
     experiment = load_experiment(write(tmp_path, **TINY))
     setup = Setup.from_experiment(experiment)
-    design = Design(experiment=experiment, setup=setup, survey=observe(experiment, setup, 1), workers=1)
+    design = BankPlan(experiment=experiment, setup=setup, survey=observe(experiment, setup, 1), workers=1)
     space, _, mocks = design.prepare()
     bank, rng = (
         design.compare(space, mocks),

@@ -218,7 +218,7 @@ def test_the_bank_grows_where_the_posterior_finds_it_thin(tmp_path, monkeypatch)
     given = load_experiment(write(tmp_path, **{**TINY, "parameters": free, "fit": {"sampler": "emcee"}}))
     setup, sample = Setup.from_experiment(given), fitting.sample
     monkeypatch.setattr(design, "SMALLEST_BANK", 2000)
-    plan = design.Design(experiment=given, setup=setup, survey=observe(given, setup, 1), workers=1)
+    plan = design.BankPlan(experiment=given, setup=setup, survey=observe(given, setup, 1), workers=1)
     first = len(fitting.fit_survey(plan).comparison.mocks.batches)
 
     def straying(*arguments):

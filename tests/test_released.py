@@ -15,7 +15,7 @@ import simfit
 from simfit import InputError
 from simfit.labels.classify import _label_free
 from simfit.labels.galaxies import Galaxies
-from simfit.labels.model import Model
+from simfit.labels.model import TrainedModel
 from simfit.survey.tables import numbers, read_table
 
 RELEASED = Path(__file__).with_name("released")
@@ -86,4 +86,4 @@ def test_every_reader_refuses_a_newer_format(cli):
         manifest = arrays["manifest"].tobytes().replace(b'"format": 1', b'"format": 2')
         np.savez("model.npz", **{**arrays, "manifest": np.frombuffer(manifest, np.uint8)})
     with pytest.raises(InputError, match="has format 2"):
-        Model.load(Path())
+        TrainedModel.load(Path())

@@ -76,11 +76,11 @@ def predict(
 ) -> None:
     """Apply a saved model to images or to a table."""
     from ..labels import predict as workflow
-    from ..labels.model import Model, least_certain
+    from ..labels.model import TrainedModel, least_certain
     from ..labels.prevalence import in_words
     from ..survey.table_output import write_table
 
-    trained = Model.load(model)
+    trained = TrainedModel.load(model)
     workflow.check_output(output, overwrite, *inputs, catalog, segmap)
     maps = {"segmap": segmap} if segmap else None
     found = workflow.predict(

@@ -14,10 +14,10 @@ from simulators.population.parameters import Parameter
 
 from ..errors import InputError
 from ..inference.priors import Priors
-from ..settings import Positive, PositiveRange, Range, Section
+from ..settings import Positive, PositiveRange, Range, Schema
 
 
-class Prior(Section, frozen=True):
+class Prior(Schema, frozen=True):
     uniform: Range | None = Field(default=None, description="[low, high]")
     log_uniform: PositiveRange | None = Field(default=None, description="[low, high]")
     normal: tuple[float, Positive] | None = Field(

@@ -14,7 +14,7 @@ from ..config.priors import Parameters
 from ..inference.evidence import choose
 from ..inference.mcmc import find_mode
 from .comparison import Comparison
-from .design import Design
+from .design import BankPlan
 
 
 def _best_with(comparison: Comparison, values: Theta) -> NDArray:
@@ -47,7 +47,7 @@ def systematic_error(comparison: Comparison) -> dict[str, Any]:
 
 
 def compare_laws(
-    comparison: Comparison, design: Design, rng: np.random.Generator
+    comparison: Comparison, design: BankPlan, rng: np.random.Generator
 ) -> dict[str, dict[str, float]]:
     """Posterior probabilities of the laws for f(z). Each parameter has the experiment's prior, unless fixed there."""
     population, evolution = comparison.mocks.population, design.experiment.model.evolution

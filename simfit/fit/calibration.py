@@ -22,7 +22,7 @@ from ..settings import Source, title
 from . import coverage
 from .checks import check_fit
 from .comparison import Comparison
-from .design import Design
+from .design import BankPlan
 from .fitting import sample
 from .mocks import Batch, Stream
 from .observed import mock_survey, observe, selected_mocks, survey_batch
@@ -80,7 +80,9 @@ def calibrate(
         coverage.FILES,
     )
     with threadpool_limits(1):
-        design = Design(experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers)
+        design = BankPlan(
+            experiment=given, setup=setup, survey=observe(given, setup, workers), workers=workers
+        )
         batches = _draw_surveys(design, surveys, min(banks, surveys))
         fits = np.array(
             [fit for i, group in enumerate(batches) for fit in _fit_group(design, versions, group, i)]
@@ -94,7 +96,7 @@ def calibrate(
     return Outcome(results.folder, summary)
 
 
-def _draw_surveys(design: Design, surveys: int, groups: int) -> list[list[Batch]]:
+def _draw_surveys(design: BankPlan, surveys: int, groups: int) -> list[list[Batch]]:
     """Surveys by group. Each is a draw from the whole prior, but a group shares all that is not about companions."""
     parameters, batch = design.parameters, survey_batch(design.experiment, design.setup, design.survey)
     names, rng = parameters.priors.names, Stream.CALIBRATION.rng(batch.seed)
@@ -112,7 +114,7 @@ def _draw_surveys(design: Design, surveys: int, groups: int) -> list[list[Batch]
 
 
 def share_bank(
-    design: Design, batch: Batch, surveys: list[NDArray], index: int
+    design: BankPlan, batch: Batch, surveys: list[NDArray], index: int
 ) -> Callable[[NDArray], Comparison]:
     """Build the ``index``-th bank, for some mock surveys together but of the size that one would have.
 
@@ -141,7 +143,7 @@ def share_bank(
 
 
 def _fit_group(
-    design: Design, versions: list[Experiment], batches: list[Batch], index: int
+    design: BankPlan, versions: list[Experiment], batches: list[Batch], index: int
 ) -> Iterator[NDArray]:
     """Each survey's record. They are cached as they finish, so a run that is stopped resumes."""
     code = source_digest(*(Path(__file__).parents[1] / name for name in ("fit", "inference", "density")))

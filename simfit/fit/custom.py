@@ -16,7 +16,7 @@ from ..progress import progress
 from ..survey.targets import FEATURES, USED
 from .checks import CHECKED, Check, check
 from .comparison import features
-from .design import Design
+from .design import BankPlan
 from .direct import render_surveys
 from .mocks import Failures, Stream
 
@@ -42,7 +42,7 @@ class _Surveys(Samples):
         return True
 
 
-def fit_custom(design: Design) -> CustomFit:
+def fit_custom(design: BankPlan) -> CustomFit:
     experiment, survey = design.experiment, design.survey
     parameters = Parameters.from_priors(dict.fromkeys(experiment.parameters), experiment.parameters, {})
     priors, targets = parameters.priors, survey.targets[survey.used]
@@ -94,7 +94,7 @@ def _rows(targets: NDArray, redshifts: NDArray) -> NDArray:
     return np.column_stack([features(targets), redshifts])
 
 
-def _reduction(design: Design, training: NDArray, z: NDArray) -> Reduction:
+def _reduction(design: BankPlan, training: NDArray, z: NDArray) -> Reduction:
     """The experiment's axes; learned ones guess each parameter from a galaxy's statistics and redshift."""
     rows = _rows(training["target"], training["truth"]["redshift"])
     return design.plain_axes(rows) or GuessedAxes(rows, z)

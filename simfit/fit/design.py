@@ -41,7 +41,7 @@ def _chunks(size: float) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class BankPlan:
     """Builds the mocks for one survey."""
 
     experiment: schema.Experiment

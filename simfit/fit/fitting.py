@@ -17,7 +17,7 @@ from ..parallel import Workers
 from ..progress import progress
 from .checks import Check, check_fit
 from .comparison import Comparison, by_blocks
-from .design import Design
+from .design import BankPlan
 from .direct import DirectProblem
 from .mocks import Stream
 
@@ -31,10 +31,10 @@ _MOST_THIN = 0.05  # share of the posterior that may have fewer effective mocks 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
+class BankFit:
     """``merger_fraction`` has an entry for each of the posterior's draws, and ``median`` is every parameter's."""
 
-    design: Design
+    design: BankPlan
     comparison: Comparison
     axes: LearnedAxes
     posterior: Posterior
@@ -86,14 +86,14 @@ def sample(
     return abc_smc(problem, priors, given.budget, rng, adjust=given.adjust, quick=quick, advance=advance)
 
 
-def _sample_shown(comparison: Comparison, design: Design) -> Posterior:
+def _sample_shown(comparison: Comparison, design: BankPlan) -> Posterior:
     experiment = design.experiment
     smc = experiment.fit.sampler == "smc"
     with progress("ABC-SMC" if smc else "emcee", experiment.fit.budget if smc else None) as advance:
         return sample(comparison, experiment, Stream.SAMPLER.rng(experiment.seed), advance, design.workers)
 
 
-def fit_survey(design: Design) -> Fit:
+def fit_survey(design: BankPlan) -> BankFit:
     """The bank grows until it has enough mocks at the best fit, and wherever else the posterior goes.
 
     Where it is thin, its own noise can pass for a good fit, and a sampler then lingers there.
@@ -111,7 +111,7 @@ def fit_survey(design: Design) -> Fit:
                 break
             thinnest = parameters.named(np.median(draws[sizes < n], axis=0))
         mocks = design.grow(mocks, thinnest)
-    return Fit(
+    return BankFit(
         design=design,
         comparison=comparison,
         axes=axes,

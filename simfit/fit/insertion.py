@@ -7,7 +7,7 @@ from simulators.sky import RealSky
 
 from ..cache import share_array
 from ..errors import InputError
-from ..experiment import Model
+from ..experiment import ModelSettings
 from ..morphology.sky import inspect_image
 from ..survey.stamps import Stamps
 from ..survey.targets import DETECTOR, USED, noise_gaps
@@ -20,7 +20,9 @@ _NEARBY = 4  # stamp widths from a target within which the depth is taken to be 
 _SOURCES = 12  # nearest the centre, recorded for each piece
 
 
-def real_sky(model: Model, stamps: Stamps, targets: NDArray, pixel_scale: float, seed: int) -> RealSky | None:
+def real_sky(
+    model: ModelSettings, stamps: Stamps, targets: NDArray, pixel_scale: float, seed: int
+) -> RealSky | None:
     """Whole, unmasked pieces from random places near the targets; None if the sky is to be simulated."""
     if model.sky == "simulated" or not model.neighbours:
         return None

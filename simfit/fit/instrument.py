@@ -17,7 +17,7 @@ from ..survey.psfs import read_psf
 from ..survey.tables import read_table
 
 
-def resolve_instrument(given: schema.Instrument, observed: schema.Observed) -> Instrument:
+def resolve_instrument(given: schema.InstrumentSettings, observed: schema.Observed) -> Instrument:
     """Images are checked against it as they are opened."""
     preset, header = PRESETS.get(given.preset or ""), _header(observed)
     scale = given.pixel_scale or (preset.pixel_scale if preset else header.pixel_scale)
@@ -74,7 +74,7 @@ def _preset_zero_point(name: str | None, scale: float, header: Calibration) -> f
     return preset.zero_point + 2.5 * math.log10(header.exposure)
 
 
-def _psf(given: schema.Instrument, header: Calibration, scale: float) -> AnalyticPSF | ImagePSF:
+def _psf(given: schema.InstrumentSettings, header: Calibration, scale: float) -> AnalyticPSF | ImagePSF:
     if given.psf:
         return read_psf(given.psf, scale, given.psf_pixel_scale, given.psf_has_pixel)
     if not (fwhm := given.fwhm or (PRESETS[given.preset].psf.fwhm if given.preset else header.fwhm)):

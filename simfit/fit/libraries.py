@@ -24,7 +24,7 @@ _ANSWERS = {
 _WINGS = 3  # px beyond a footprint that are kept
 
 
-def load_library(given: schema.Library, instrument_fwhm: float) -> Library:
+def load_library(given: schema.LibrarySettings, instrument_fwhm: float) -> Library:
     table = read_catalogue(given.table) if given.table else None
     inputs = Inputs.find([given.images], table, given.hdu, {}, by_name=True)
     count = len(inputs.paths)

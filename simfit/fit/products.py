@@ -16,8 +16,8 @@ from ..report.style import label
 from .alternatives import compare_laws, systematic_error
 from .checks import Check, histograms
 from .comparison import by_blocks
-from .design import Design
-from .fitting import ENOUGH_MOCKS, MOST_SHOWN, Fit
+from .design import BankPlan
+from .fitting import ENOUGH_MOCKS, MOST_SHOWN, BankFit
 from .measured import measured_with, target_columns
 from .mocks import Stream
 from .observed import Survey
@@ -26,7 +26,7 @@ from .result import RATE
 _GRID = 36
 
 
-def draws_by_name(fit: Fit) -> dict[str, NDArray]:
+def draws_by_name(fit: BankFit) -> dict[str, NDArray]:
     """The free parameters, the merger fraction and, given an observability time, the merger rate."""
     draws = dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True))
     draws["merger_fraction"] = fit.merger_fraction
@@ -35,19 +35,19 @@ def draws_by_name(fit: Fit) -> dict[str, NDArray]:
     return draws
 
 
-def _observability(fit: Fit, redshift: NDArray) -> NDArray:
+def _observability(fit: BankFit, redshift: NDArray) -> NDArray:
     given = fit.design.experiment.model.mergers
     return (given.observability_gyr or np.nan) * (1 + redshift) ** given.observability_exponent
 
 
-def _rate(fit: Fit, theta: dict[str, Any], fraction: Any) -> Any:
+def _rate(fit: BankFit, theta: dict[str, Any], fraction: Any) -> Any:
     """Mergers per target per Gyr: the fraction over the time, averaged over the mergers' redshifts."""
     redshifts = np.quantile(fit.comparison.redshifts, np.linspace(0.005, 0.995, 100))[:, None]
     shares = fit.design.setup.population.merger_fraction(theta, redshifts) + 1e-300
     return fraction * np.sum(shares / _observability(fit, redshifts), axis=0) / shares.sum(axis=0)
 
 
-def true_values(fit: Fit) -> dict[str, float]:
+def true_values(fit: BankFit) -> dict[str, float]:
     """A mock survey's parameters, and the share of mergers that they give these targets; else nothing."""
     survey = fit.design.survey
     if survey.theta is None:
@@ -95,7 +95,7 @@ def overview(
     }
 
 
-def summarise(fit: Fit) -> dict[str, Any]:
+def summarise(fit: BankFit) -> dict[str, Any]:
     experiment, survey, draws = fit.design.experiment, fit.design.survey, draws_by_name(fit)
     mergers, batches = fit.design.setup.population.mergers, fit.comparison.mocks.batches
     summary = {
@@ -170,7 +170,7 @@ def cautions(summary: dict[str, Any], of_interest: Iterable[str]) -> list[str]:
     return warnings
 
 
-def catalogue(design: Design, merger_probabilities: NDArray | None) -> Table:
+def catalogue(design: BankPlan, merger_probabilities: NDArray | None) -> Table:
     """Every target as measured, with the merger probability of those used."""
     survey = design.survey
     table = Table(
@@ -191,7 +191,7 @@ def catalogue(design: Design, merger_probabilities: NDArray | None) -> Table:
     return table
 
 
-def statistics(fit: Fit) -> Table:
+def statistics(fit: BankFit) -> Table:
     """Each statistic's histogram, observed and predicted by the posterior."""
     comparison, rng = fit.comparison, np.random.default_rng(0)
     weights = (
@@ -201,7 +201,7 @@ def statistics(fit: Fit) -> Table:
     return histograms(comparison.targets, comparison.mocks.targets, weights, rng)
 
 
-def evolution(fit: Fit) -> Table:
+def evolution(fit: BankFit) -> Table:
     """f(z) over the sample's redshifts."""
     survey, population = fit.design.survey, fit.design.setup.population
     low, high = np.quantile(survey.used_redshifts, [0.01, 0.99])
@@ -216,7 +216,7 @@ def evolution(fit: Fit) -> Table:
     return table
 
 
-def _axis_names(fit: Fit) -> list[str]:
+def _axis_names(fit: BankFit) -> list[str]:
     given = fit.design.experiment.comparison
     if given.space == "statistics":
         return [f"{label(name)}, normal score" for name in given.statistics]
@@ -227,7 +227,7 @@ def _axis_names(fit: Fit) -> list[str]:
     )
 
 
-def densities(fit: Fit) -> Table:
+def densities(fit: BankFit) -> Table:
     """Observed and fitted kernel densities on the first axis and the longest of the others, by slice."""
     comparison, space = fit.comparison, fit.comparison.space
     few = np.s_[:: 1 + len(comparison.mocks.records) // MOST_SHOWN]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..report.page import Page, Section
 from ..report.style import sheet
-from .fitting import Fit
+from .fitting import BankFit
 from .result import FitResult, headline
 
 _SHOWN = 8  # stamps in a row
@@ -130,7 +130,7 @@ def custom_page(result: FitResult, name: str) -> Page:
     )
 
 
-def page(fit: Fit, result: FitResult, name: str) -> Page:
+def page(fit: BankFit, result: FitResult, name: str) -> Page:
     summary, population = result.summary, fit.design.setup.population
     nuisance = tuple(key for key in summary["parameters"] if key not in result.headline)
     about = [["Set by", "Meaning"]] + [
@@ -182,7 +182,7 @@ def page(fit: Fit, result: FitResult, name: str) -> Page:
     )
 
 
-def _stamps(fit: Fit, image: Callable[[int], NDArray], catalogue: Table) -> Section:
+def _stamps(fit: BankFit, image: Callable[[int], NDArray], catalogue: Table) -> Section:
     """Observed targets over mocks of the same magnitudes, and then the likeliest mergers."""
     survey, mocks, rng = fit.design.survey, fit.comparison.mocks, np.random.default_rng(0)
     used = np.flatnonzero(survey.used)

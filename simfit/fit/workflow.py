@@ -23,7 +23,7 @@ from . import products, reporting
 from .arrays import Arrays, InMemory
 from .checks import histograms
 from .custom import fit_custom
-from .design import Design
+from .design import BankPlan
 from .fitting import fit_survey
 from .observed import observe
 from .result import POSTERIOR, TABLES, FitResult
@@ -106,7 +106,7 @@ _Products = tuple[FitResult, Callable[[str], Page]]
 
 
 def _fit(given: Experiment, setup: Setup, workers: Workers, arrays: Arrays | None = None) -> _Products:
-    design = Design(
+    design = BankPlan(
         experiment=given, setup=setup, survey=observe(given, setup, workers, arrays), workers=workers
     )
     return _fit_custom(design) if setup.function else _fit_mergers(design)
@@ -120,7 +120,7 @@ def _result(
     )
 
 
-def _fit_mergers(design: Design) -> _Products:
+def _fit_mergers(design: BankPlan) -> _Products:
     fit = fit_survey(design)
     tables = {
         "catalog.ecsv": products.catalogue(design, fit.merger_probabilities()),
@@ -132,7 +132,7 @@ def _fit_mergers(design: Design) -> _Products:
     return result, partial(reporting.page, fit, result)
 
 
-def _fit_custom(design: Design) -> _Products:
+def _fit_custom(design: BankPlan) -> _Products:
     fit, survey = fit_custom(design), design.survey
     weights = [np.full(len(fit.predicted), 1 / len(fit.predicted))] * 20
     tables = {

@@ -19,7 +19,7 @@ from . import products, reporting
 from .comparisons import Comparisons
 from .consistency import check_labels
 from .galaxies import Predictors, is_feature
-from .model import FILE, Model, least_certain
+from .model import FILE, TrainedModel, least_certain
 from .prevalence import corrected_fraction
 from .sample import Voted, open_voted
 from .schema import Classification
@@ -88,7 +88,7 @@ def _classify_votes(
         )
         for question, its in fractions.items()
     }
-    model = Model.of(main, classifiers, given.simulated)
+    model = TrainedModel.of(main, classifiers, given.simulated)
     scores, checked = model.scores(main, rows), Predictors.of(statistics, plan.checked).values
     questions = {}
     for question, classifier in classifiers.items():

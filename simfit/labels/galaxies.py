@@ -19,7 +19,7 @@ from ..survey.naming import file_ids
 from ..survey.tables import as_table, find_column, is_blank, measurements, numbers, texts
 from .methods import METHODS
 from .pixels import Pixels, find_pixels
-from .schema import Measuring, Sample
+from .schema import Measuring, SampleSettings
 from .vote_columns import column_named
 from .wndchrm import Extractor, unpacked
 
@@ -100,7 +100,7 @@ class Galaxies:
         )
 
     @classmethod
-    def from_sample(cls, given: Sample, path: Path | None = None) -> Self:
+    def from_sample(cls, given: SampleSettings, path: Path | None = None) -> Self:
         """The sample's table or images, or those of another band at ``path``."""
         if given.table:
             return cls.from_table(path or given.table, given.id)

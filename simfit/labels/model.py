@@ -23,7 +23,7 @@ _BLOCK = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model:
+class TrainedModel:
     """
     Attributes
     ----------

@@ -16,7 +16,7 @@ from ..survey.naming import is_fits, matching_files
 from ..survey.quality import Quality
 from ..survey.table_output import check_table_path
 from .galaxies import FEATURES, Galaxies, Predictors, settings_of
-from .model import Model, novelty_column
+from .model import TrainedModel, novelty_column
 from .novelty import Novelty
 from .prevalence import corrected_fraction
 from .schema import Measuring
@@ -72,7 +72,7 @@ def _unmeasured(predictors: Predictors, name: str) -> list[str]:
     )
 
 
-def predict(model: Model, galaxies: Galaxies, workers: Workers = None) -> Prediction:
+def predict(model: TrainedModel, galaxies: Galaxies, workers: Workers = None) -> Prediction:
     """Apply a model. Images are measured as its training galaxies were."""
     if galaxies.pixels and not model.settings:
         raise InputError(

@@ -13,7 +13,7 @@ from .comparisons import Comparisons, Variant
 from .consistency import QUANTILES
 from .galaxies import is_feature
 from .scores import CUTS, MEASURES, risk_curve, spread
-from .splits import Outcome, chosen_on_training
+from .splits import SplitScores, chosen_on_training
 
 LISTED = 100
 CHOSEN = "chosen in training"
@@ -39,7 +39,7 @@ def _measures(values: NDArray) -> dict[str, Any]:
     return {name: spread(column) for name, column in zip(MEASURES, values.T, strict=True)}
 
 
-def performance(plan: Comparisons, outcomes: Mapping[Variant, Outcome]) -> dict[str, Any]:
+def performance(plan: Comparisons, outcomes: Mapping[Variant, SplitScores]) -> dict[str, Any]:
     """One question's measures: for the main variant, for each comparison, and the importances."""
     groups = {
         name: {label: _measures(outcomes[variant].measures) for label, variant in group.items()}
@@ -58,7 +58,7 @@ def performance(plan: Comparisons, outcomes: Mapping[Variant, Outcome]) -> dict[
     return {**found, "sweeps": groups, "importances": _importances(plan, outcomes)}
 
 
-def _importances(plan: Comparisons, outcomes: Mapping[Variant, Outcome]) -> dict[str, Any]:
+def _importances(plan: Comparisons, outcomes: Mapping[Variant, SplitScores]) -> dict[str, Any]:
     """From the first method that has them, relative to the largest mean."""
     for variant in plan.groups["methods"].values():
         if (weights := outcomes[variant].importances).sum() > 0:

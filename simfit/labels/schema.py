@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from ..experiment import Instrument, Model, Observed, Selection
+from ..experiment import InstrumentSettings, ModelSettings, Observed, Selection
 from ..morphology.engine import Settings
 from ..morphology.stages import FOOTPRINTS
-from ..settings import Count, File, Positive, Section, one_of
+from ..settings import Count, File, Positive, Schema, one_of
 from ..survey.blends import WHOLE
 from ..survey.detection import Detector
 from .methods import METHODS
@@ -61,7 +61,7 @@ def _total(value: Any) -> Any:
 Total = Annotated[float | tuple[str, ...], BeforeValidator(_total)]
 
 
-class Sample(Observed, frozen=True):
+class SampleSettings(Observed, frozen=True):
     table: File | None = Field(default=None, description="Statistics or features, in place of images")
     id: Text | None = Field(default=None, description="That table's id column, if it has an unusual name")
     segmap: File | None = Field(default=None, description="Labels; without them, sources are detected")
@@ -79,7 +79,7 @@ class Sample(Observed, frozen=True):
         return self
 
 
-class Measuring(Section, frozen=True):
+class Measuring(Schema, frozen=True):
     footprint: Footprint = Field(
         default=Settings.footprint,
         description="Where M, I and D are measured: segment, quantile or statmorph",
@@ -99,7 +99,7 @@ class Measuring(Section, frozen=True):
     )
 
 
-class Question(Section, frozen=True):
+class Question(Schema, frozen=True):
     columns: Names = Field(
         min_length=1, description="Votes in favour; a vote in any of several columns counts"
     )
@@ -115,7 +115,7 @@ def _as_question(value: Any) -> Any:
     return value if isinstance(value, Mapping) else {"columns": value}
 
 
-class Voting(Section, frozen=True):
+class Voting(Schema, frozen=True):
     table: File | None = Field(default=None, description="The votes, if they are not in observed.table")
     id: Text | None = Field(default=None, description="Its id column, if it has an unusual name")
     annotator: Text | None = Field(
@@ -137,7 +137,7 @@ class Voting(Section, frozen=True):
         return given if isinstance(given, Mapping) else {str(name): name for name in _listed(given)}
 
 
-class Zoo(Section, frozen=True):
+class Zoo(Schema, frozen=True):
     catalog: File | None = Field(default=None, description="A Galaxy Zoo 2 catalogue, or Kaggle's solutions")
     mapping: File | None = Field(default=None, description="gz2_filename_mapping.csv, which names the images")
     tree: File | None = Field(default=None, description="A decision tree, in place of Galaxy Zoo 2's")
@@ -153,7 +153,7 @@ class Zoo(Section, frozen=True):
     most: Count = Field(default=2000, ge=10, description="Most galaxies per class that are used")
 
 
-class Classifying(Section, frozen=True):
+class Classifying(Schema, frozen=True):
     methods: Annotated[tuple[MethodName, ...], Several, Distinct] = Field(
         default=(),
         description=f"Of {', '.join(METHODS)}; the first is saved. By default forest; for zoo, image and wndchrm",
@@ -170,7 +170,7 @@ class Classifying(Section, frozen=True):
     )
 
 
-class Sweeps(Section, frozen=True):
+class Sweeps(Schema, frozen=True):
     smoothing: Annotated[tuple[Smoothing, ...], Several] = Field(default=(), description="Smoothing scales")
     footprint: Annotated[tuple[Footprint, ...], Several] = Field(default=(), description="Footprints")
     eta: Annotated[tuple[Eta, ...], Several] = Field(default=(), description="Quantile footprints' eta")
@@ -180,7 +180,7 @@ class Sweeps(Section, frozen=True):
     )
 
 
-class Consistency(Section, frozen=True):
+class Consistency(Schema, frozen=True):
     statistic: Text = Field(default="M", description="The statistic that votes are compared at")
     size: Text = Field(default="size", description="The column of sizes")
     signal: Text = Field(default="sn_median", description="The column of signal-to-noise ratios")
@@ -188,7 +188,7 @@ class Consistency(Section, frozen=True):
     signal_cut: float | None = Field(default=None, description="Between faint and bright; likewise")
 
 
-class Resampling(Section, frozen=True):
+class Resampling(Schema, frozen=True):
     draw: Annotated[str, one_of(("binomial", "annotators"))] = Field(
         default="binomial", description="binomial votes from each fraction, or subsets of the annotators"
     )
@@ -205,14 +205,14 @@ class Resampling(Section, frozen=True):
     statistics: Names = Field(default=(), description="Its columns or letters; by default as for classify")
 
 
-class Labelled(Section, frozen=True):
+class Labelled(Schema, frozen=True):
     """What both commands share: galaxies, and votes on them."""
 
     seed: int = Field(default=0, ge=0, description="Fixes every random number")
-    observed: Sample | None = Field(default=None, description="The galaxies")
-    instrument: Instrument | None = Field(default=None, description="For a mock survey, as in a fit")
+    observed: SampleSettings | None = Field(default=None, description="The galaxies")
+    instrument: InstrumentSettings | None = Field(default=None, description="For a mock survey, as in a fit")
     selection: Selection = Field(default=Selection(), description="For a mock survey, as in a fit")
-    model: Model = Field(default=Model(), description="For a mock survey, as in a fit")
+    model: ModelSettings = Field(default=ModelSettings(), description="For a mock survey, as in a fit")
     measure: Measuring = Field(default=Measuring(), description="How images are measured")
     votes: Voting = Field(default=Voting(), description="The votes; a mock survey's are simulated")
 

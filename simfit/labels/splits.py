@@ -17,7 +17,7 @@ _CHUNK = 5
 _Result = TypeVar("_Result")
 
 
-class Outcome(NamedTuple):
+class SplitScores(NamedTuple):
     """One split's results, or those of many, stacked. ``importances`` are NaN for a method that has none."""
 
     measures: NDArray
@@ -58,14 +58,14 @@ class Trial:
     seed: int
     shuffle: bool = False
 
-    def __call__(self, index: int) -> Outcome:
+    def __call__(self, index: int) -> SplitScores:
         rng = np.random.default_rng([self.seed, index])
         fractions = rng.permutation(self.fractions) if self.shuffle else self.fractions
         classes = majority(fractions, rng)
         training, test = halves(classes, rng)
         trained = train(self.method, self.x[training], classes[training], fractions[training], rng)
         importances = trained.scorer.importances()
-        return Outcome(
+        return SplitScores(
             measures(confusion(classes[test], trained.calls(self.x[test]))),
             trained.risk,
             np.full(self.x.shape[1], np.nan) if importances is None else importances,
@@ -89,14 +89,14 @@ def repeat(
     return [results[i : i + times] for i in range(0, len(results), times)]
 
 
-def run_trials(trials: Sequence[Trial], splits: int, workers: Workers) -> list[Outcome]:
+def run_trials(trials: Sequence[Trial], splits: int, workers: Workers) -> list[SplitScores]:
     return [
-        Outcome(*map(np.array, zip(*outcomes, strict=True)))
+        SplitScores(*map(np.array, zip(*outcomes, strict=True)))
         for outcomes in repeat(trials, len(trials), splits, workers, "Training and testing")
     ]
 
 
-def chosen_on_training(outcomes: Sequence[Outcome]) -> tuple[NDArray, NDArray]:
+def chosen_on_training(outcomes: Sequence[SplitScores]) -> tuple[NDArray, NDArray]:
     """In each split, the trial with the least risk on the training half, and its measures on the test half."""
     chosen = np.argmin([outcome.training_risk for outcome in outcomes], axis=0)
     return chosen, np.array([outcomes[best].measures[split] for split, best in enumerate(chosen)])

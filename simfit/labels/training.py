@@ -15,7 +15,7 @@ from ..survey.tables import as_table
 from .classifier import VoteClassifier
 from .galaxies import Galaxies, Predictors
 from .methods import METHODS
-from .model import Model
+from .model import TrainedModel
 from .sample import attach_votes
 from .schema import Voting
 from .scores import majority
@@ -37,7 +37,7 @@ def train(
     method: str = "forest",
     seed: int = 0,
     **voting: Any,
-) -> Model:
+) -> TrainedModel:
     """Train a classifier for each question that people voted on. No file is written.
 
     Parameters
@@ -58,7 +58,7 @@ def train(
 
     Returns
     -------
-    Model
+    TrainedModel
         Give it to `simfit.predict`, or store it with its ``save(folder)``.
 
     Examples
@@ -87,4 +87,4 @@ def train(
             classifiers[question] = fit_classifier(
                 method, predictors.values[its], majority(fractions, rng), fractions, seed
             )
-        return Model.of(predictors, classifiers, simulated=False)
+        return TrainedModel.of(predictors, classifiers, simulated=False)

@@ -17,7 +17,7 @@ _COLOURS = BLUE, ORANGE
 _BINS, _GRID = 24, 48
 
 
-class Samples(NamedTuple):
+class PairedSamples(NamedTuple):
     """Arrays with a row for each galaxy of both samples. Each sample's ``weights`` sum to 1."""
 
     names: list[str]
@@ -36,7 +36,7 @@ def _label(name: str) -> str:
     return label(name) if name in COLUMNS else name.replace("$", r"\$")
 
 
-def _legend(figure: Figure, samples: Samples) -> None:
+def _legend(figure: Figure, samples: PairedSamples) -> None:
     keys = [Line2D([], [], color=colour) for colour in _COLOURS]
     for text in figure.legend(
         keys, samples.names, loc="outside upper center", ncols=2, frameon=False
@@ -44,7 +44,7 @@ def _legend(figure: Figure, samples: Samples) -> None:
         text.set_parse_math(False)
 
 
-def histograms(samples: Samples, rows: NDArray, described: Table) -> Figure:
+def histograms(samples: PairedSamples, rows: NDArray, described: Table) -> Figure:
     """Columns that were tested show their p-value, and the others how they were before any weighting."""
     figure, all_axes = panels(len(described), 4, (2.5, 2.3) if len(described) > 2 else (4.2, 3.0))
     for axes, column, row in zip(all_axes, rows.T, described, strict=True):
@@ -70,7 +70,7 @@ def histograms(samples: Samples, rows: NDArray, described: Table) -> Figure:
     return figure
 
 
-def densities(samples: Samples, names: list[str]) -> Figure:
+def densities(samples: PairedSamples, names: list[str]) -> Figure:
     """Contours on the first two components, with each statistic's rank correlation with those as an arrow."""
     if len(names) < 2:
         raise ValueError("one statistic has no plane to draw in; plot its histogram")

@@ -12,7 +12,7 @@ from ..settings import Source, load, title
 from . import products, reporting
 from .experiment import BiasExperiment
 from .fractions import merger_fractions
-from .views import Study
+from .views import BiasStudy
 
 _TABLES = (
     "galaxies",
@@ -37,7 +37,7 @@ def run(
         output, title(given), "bias", experiment, overwrite, (*_FILES, "correction*.json")
     )
     with threadpool_limits(1):
-        study = Study.prepare(experiment, setup, workers)
+        study = BiasStudy.prepare(experiment, setup, workers)
         views = study.views(workers)
         files, remaining = products.correction_files(study, views)
         fractions, warnings = merger_fractions(experiment, views, study.galaxies, workers)

@@ -46,7 +46,7 @@ def binned(x: NDArray, change: NDArray, bins: int = _BINS) -> NDArray:
     )
 
 
-class Regression(NamedTuple):
+class SlopeAndOffset(NamedTuple):
     """The slope of the bins' means, and the constant that fits them best, each tested against zero."""
 
     slope: float = math.nan
@@ -57,11 +57,11 @@ class Regression(NamedTuple):
     offset_p_value: float = math.nan
 
 
-def regress(bins: NDArray) -> Regression:
+def regress(bins: NDArray) -> SlopeAndOffset:
     """Weighted least squares with the bins' own errors, whose degrees of freedom the t tests use."""
     errors = bins["error"]
     if not (errors > 0).any() or not np.ptp(bins["median"]):
-        return Regression()
+        return SlopeAndOffset()
     # A bin whose galaxies all share one value, such as M = 0, is not known infinitely well.
     weights = np.where(errors > 0, errors, errors[errors > 0].min()) ** -2.0
 
@@ -71,7 +71,7 @@ def regress(bins: NDArray) -> Regression:
         value, error = float(fit.params[-1]), float(fit.bse[-1])
         return value, error, float(2 * stats.t.sf(abs(value) / error, bins["n"].min() - 1))
 
-    return Regression(*last_term(2), *last_term(1))
+    return SlopeAndOffset(*last_term(2), *last_term(1))
 
 
 class Limit(NamedTuple):

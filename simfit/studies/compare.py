@@ -17,7 +17,7 @@ from ..density.reduction import principal_axes
 from ..errors import InputError
 from ..progress import progress
 from ..report import compare_figures
-from ..settings import Section, validate
+from ..settings import Schema, validate
 from ..survey.redshifts import read_redshifts
 from ..survey.tables import as_table, column_name
 from .columns import column_values, required_column, spellings, statistic_of, usual_columns
@@ -33,7 +33,7 @@ _USUAL = {
 }
 
 
-class CompareOptions(Section, frozen=True):
+class CompareOptions(Schema, frozen=True):
     columns: tuple[str, ...] = Field(default=(), description="NAME, or NAME_IN_A=NAME_IN_B")
     match: tuple[str, ...] = Field(default=(), max_length=5, description="Likewise")
     permutations: int = Field(default=999, ge=99, le=100_000, description="Shuffles behind the p-values")
@@ -74,7 +74,7 @@ class SampleComparison:
     statistics: Table
     matched_in: Table
     sizes: list[dict[str, int]]
-    samples: compare_figures.Samples = field(repr=False)
+    samples: compare_figures.PairedSamples = field(repr=False)
 
     def plot_statistics(self) -> Figure:
         """Both samples' histograms of each statistic."""
@@ -152,7 +152,7 @@ def compare(
     weights = np.where(in_second, *strata.weights()[::-1])
     names = [Path(table.meta["path"]).name for table in tables]
     names = names if names[0] != names[1] else [table.meta["path"] for table in tables]
-    samples = compare_figures.Samples(names, in_second, weights, rows, known, points)
+    samples = compare_figures.PairedSamples(names, in_second, weights, rows, known, points)
     described = _describe(samples, rows, statistics.sources)
     described["p_value"] = test.by_column
     return SampleComparison(
@@ -230,7 +230,7 @@ def _check_enough(
         raise InputError("every galaxy has the same statistics, so there is nothing to compare")
 
 
-def _describe(samples: compare_figures.Samples, rows: NDArray, sources: list[tuple[str, str]]) -> Table:
+def _describe(samples: compare_figures.PairedSamples, rows: NDArray, sources: list[tuple[str, str]]) -> Table:
     described = []
     for column, (first, second) in zip(rows.T, sources, strict=True):
         row: dict[str, Any] = {"name": statistic_of(first) or first, "first": first, "second": second}

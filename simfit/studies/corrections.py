@@ -46,7 +46,7 @@ def _terms(rows: NDArray, low: NDArray, high: NDArray) -> NDArray:
 
 
 @dataclass(frozen=True)
-class Model:
+class MedianChange:
     """The median change of one statistic, as a quadratic in its `features`.
 
     It answers only within the features' ranges, ``low`` to ``high``, and where the leverage
@@ -83,7 +83,7 @@ class Model:
         return np.where(inside, np.clip(rows[:, -1] - terms @ self.coefficients, *self.bounds), np.nan)
 
 
-def fit_and_hold_out(rows: NDArray, truth: NDArray) -> tuple[Model | None, NDArray]:
+def fit_and_hold_out(rows: NDArray, truth: NDArray) -> tuple[MedianChange | None, NDArray]:
     """A model of all the galaxies, and each one's values as corrected by a model that never saw it.
 
     ``rows`` has shape (conditions, galaxies, features) and ``truth`` (conditions, galaxies).
@@ -94,8 +94,8 @@ def fit_and_hold_out(rows: NDArray, truth: NDArray) -> tuple[Model | None, NDArr
     folds = np.cumsum(known.any(axis=0)) % _FOLDS
     for fold in range(_FOLDS):
         fitted, scored = known & (folds != fold), known & (folds == fold)
-        held_out[scored] = Model.fit(rows[fitted], truth[fitted])(rows[scored])
-    return Model.fit(rows[known], truth[known]), held_out
+        held_out[scored] = MedianChange.fit(rows[fitted], truth[fitted])(rows[scored])
+    return MedianChange.fit(rows[known], truth[known]), held_out
 
 
 def measuring_options(measurer: Measurer) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class Correction:
     fwhm: float
     zero_point: float | None
     options: dict[str, Any]
-    models: Mapping[str, Model]
+    models: Mapping[str, MedianChange]
 
     def write(self, path: Path) -> None:
         content = {"format": FORMAT, "kind": "correction", "features": FEATURES, **asdict(self)}
@@ -139,7 +139,7 @@ class Correction:
             options = {"measurement": 1, **content["options"]}
             check_measurement(options["measurement"], path)
             models = {
-                name: Model(**{key: np.array(value, float) for key, value in model.items()})
+                name: MedianChange(**{key: np.array(value, float) for key, value in model.items()})
                 for name, model in content["models"].items()
                 if COLUMNS[name]
             }

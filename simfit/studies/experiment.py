@@ -12,7 +12,7 @@ from simulators.presets import PRESETS
 from ..experiment import Experiment
 from ..morphology.columns import COLUMNS, FLUX, LETTERS, resolve
 from ..morphology.stages import FOOTPRINTS
-from ..settings import File, Positive, Section, one_of
+from ..settings import File, Positive, Schema, one_of
 
 MAX_CONDITIONS = 40
 FULL_DEPTH = "full depth"
@@ -40,7 +40,7 @@ _WORDS = {
 }
 
 
-class Condition(Section, frozen=True):
+class Condition(Schema, frozen=True):
     name: Annotated[str, BeforeValidator(str)] | None = Field(
         default=None, description="Its name in tables and figures; by default made from its values"
     )
@@ -108,7 +108,7 @@ def _as_grid(given: Any) -> Any:
     return conditions
 
 
-class Bias(Section, frozen=True):
+class Bias(Schema, frozen=True):
     conditions: Annotated[tuple[Condition, ...], BeforeValidator(_as_grid)] = Field(
         default=tuple(Condition(shallower_by=step) for step in (0.5, 1.0, 1.5, 2.0)),
         min_length=1,

@@ -1,19 +1,19 @@
 """The merger fraction under each condition: by two cuts, by a classifier and by a fit."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from astropy.table import Table
 from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
+from statsmodels.stats.proportion import proportion_confint
 
 from simulators.population.laws import Constant
 
 from ..config.priors import fixed_values
 from ..errors import InputError
 from ..fit.checks import LEVEL
-from ..fit.design import Design
+from ..fit.design import BankPlan
 from ..fit.fitting import fit_survey
 from ..fit.mocks import Batch, Stream
 from ..fit.observed import Survey, selected_mocks
@@ -23,7 +23,7 @@ from ..labels.prevalence import corrected_fraction
 from ..parallel import Workers
 from ..survey.targets import STATISTICS
 from .experiment import BiasExperiment
-from .galaxies import Galaxies
+from .galaxies import StudiedGalaxies
 from .views import View
 
 FEWEST = 30
@@ -82,15 +82,12 @@ def _classified(classifier: VoteClassifier, targets: NDArray) -> dict[str, float
 
 def _counted(mergers: NDArray) -> list[float]:
     """A share with Wilson's 68% and 95% intervals."""
-    n, share, out = len(mergers), mergers.mean(), []
-    for z in (1.0, 1.96):
-        centre, half = share + z**2 / (2 * n), z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-        out += [(centre - half) / (1 + z**2 / n), (centre + half) / (1 + z**2 / n)]
-    return [share, *out]
+    ends = [proportion_confint(mergers.sum(), len(mergers), alpha, "wilson") for alpha in (0.32, 0.05)]
+    return [mergers.mean(), *ends[0], *ends[1]]
 
 
 def merger_fractions(
-    experiment: BiasExperiment, views: list[View], galaxies: Galaxies, workers: Workers
+    experiment: BiasExperiment, views: list[View], galaxies: StudiedGalaxies, workers: Workers
 ) -> tuple[Table, list[str]]:
     """A row for each condition and method, among the targets that can be measured there; and any warnings.
 
@@ -120,7 +117,7 @@ def merger_fractions(
             its = experiment if np.ptp(survey.used_redshifts) else experiment.without_evolution()
             setup = view.setup.with_law(its.model.population.law)
             try:
-                fit = fit_survey(Design(experiment=its, setup=setup, survey=survey, workers=workers))
+                fit = fit_survey(BankPlan(experiment=its, setup=setup, survey=survey, workers=workers))
             except InputError as error:
                 warnings.append(f"There is no fit at {view.name}: {error}.")
                 continue

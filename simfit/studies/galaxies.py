@@ -26,7 +26,7 @@ from .experiment import BiasExperiment, Condition
 
 
 @dataclass(frozen=True, kw_only=True)
-class Galaxies:
+class StudiedGalaxies:
     """The selected targets. ``redshifts`` are NaN where unknown, and ``mergers`` is the truth about mocks.
 
     Attributes
@@ -60,13 +60,13 @@ class _AtRedshift:
         return self.sample.typical_noise()
 
 
-def mock_galaxies(experiment: BiasExperiment, setup: Setup, workers: Workers) -> Galaxies:
+def mock_galaxies(experiment: BiasExperiment, setup: Setup, workers: Workers) -> StudiedGalaxies:
     batch = field_batch(experiment, setup)
     if redshift := experiment.bias.redshift:
         batch = replace(batch, simulator=setup.simulator(_AtRedshift(batch.simulator.sample, redshift)))
     records = selected_mocks([batch], workers)[0]
     indices = records["index"].copy()
-    return Galaxies(
+    return StudiedGalaxies(
         ids=[str(i) for i in range(len(records))],
         redshifts=records["truth"]["redshift"].copy(),
         read=lambda row: Planes(next(batch.mocks([indices[row]])).image),
@@ -78,7 +78,7 @@ def mock_galaxies(experiment: BiasExperiment, setup: Setup, workers: Workers) ->
 
 def real_galaxies(
     experiment: BiasExperiment, setup: Setup, setup_at: Callable[[Condition], Setup], workers: Workers
-) -> Galaxies:
+) -> StudiedGalaxies:
     bias = experiment.bias
     survey = real_survey(experiment.without_evolution(), setup, workers)
     assert survey.stamps is not None
@@ -95,7 +95,7 @@ def real_galaxies(
     def selected(stamps: Stamps) -> Callable[[int], Planes]:
         return lambda row: stamps.read(rows[row])
 
-    return Galaxies(
+    return StudiedGalaxies(
         ids=[survey.ids[row] for row in rows],
         redshifts=np.full(len(rows), bias.redshift) if bias.redshift else survey.redshifts[rows],
         read=selected(survey.stamps),

@@ -14,7 +14,7 @@ from ..morphology.columns import COLUMNS
 from . import changes, corrections
 from .corrections import Correction
 from .values import plain
-from .views import Study, View
+from .views import BiasStudy, View
 
 AXES = ("sn_median", "size_arcsec", "ellipticity")
 """What changes are shown against, as measured in the degraded image."""
@@ -27,13 +27,13 @@ def _table(rows: Iterable[Mapping[str, Any]], *keys: str) -> Table:
     return Table(listed) if (listed := list(rows)) else Table(names=keys, dtype=[str] * len(keys))
 
 
-def _cases(study: Study, views: list[View]) -> Iterator[tuple[dict[str, str], View, str]]:
+def _cases(study: BiasStudy, views: list[View]) -> Iterator[tuple[dict[str, str], View, str]]:
     for view in views[1:]:
         for name in study.bias.statistics:
             yield {"condition": view.name, "statistic": name}, view, name
 
 
-def galaxies(study: Study, views: list[View]) -> Table:
+def galaxies(study: BiasStudy, views: list[View]) -> Table:
     """A row for each galaxy under each condition that it could be taken to."""
     parts = []
     for view in views:
@@ -109,7 +109,7 @@ def losses(views: list[View]) -> Table:
     )
 
 
-def dependence(study: Study, views: list[View]) -> tuple[Table, Table]:
+def dependence(study: BiasStudy, views: list[View]) -> tuple[Table, Table]:
     """The binned changes, and their regressions."""
     bins, tests = [], []
     for case, view, name in _cases(study, views):
@@ -139,7 +139,7 @@ def _limits(view: View, name: str, tolerance: float) -> dict[str, changes.Limit]
     return {first: found, second: changes.limit(view[second][chosen], change[chosen], tolerance)}
 
 
-def limits(study: Study, views: list[View]) -> Table:
+def limits(study: BiasStudy, views: list[View]) -> Table:
     return Table(
         [
             {**case, "against": axis, "tolerance": study.bias.tolerances[name], **found._asdict()}
@@ -158,7 +158,7 @@ def _groups(views: list[View]) -> list[list[View]]:
 
 
 def correction_files(
-    study: Study, views: list[View]
+    study: BiasStudy, views: list[View]
 ) -> tuple[dict[str, Correction], dict[tuple[str, str], NDArray]]:
     """The corrections by file name, and by condition and statistic the changes that remain in held-out galaxies."""
     files: dict[str, Correction] = {}
@@ -187,7 +187,7 @@ def correction_files(
     return files, remaining
 
 
-def biases(study: Study, views: list[View], remaining: dict[tuple[str, str], NDArray]) -> Table:
+def biases(study: BiasStudy, views: list[View], remaining: dict[tuple[str, str], NDArray]) -> Table:
     """Each statistic's change over all galaxies, and the score of its correction on those that it covers."""
     rows = []
     for case, view, name in _cases(study, views):
@@ -215,7 +215,7 @@ def biases(study: Study, views: list[View], remaining: dict[tuple[str, str], NDA
 
 
 def summarise(
-    study: Study, tables: dict[str, Table], files: dict[str, Correction], warnings: list[str]
+    study: BiasStudy, tables: dict[str, Table], files: dict[str, Correction], warnings: list[str]
 ) -> dict[str, Any]:
     def overall(name: str, axis: str) -> dict[str, Any]:
         """Conditions that blur speak for the resolution, and the others for S/N, where there are both."""

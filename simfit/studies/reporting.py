@@ -14,7 +14,7 @@ from .changes import Limit
 from .experiment import METHODS
 from .products import AXES, select
 from .values import number, p_value
-from .views import Study, View
+from .views import BiasStudy, View
 
 _PAPER = {"multimode_area": "1.7", "intensity": "3.2", "deviation": "1.7"}  # Freeman et al. 2013, section 4.4
 _NAMES = {name: letter for letter, name in LETTERS.items()}
@@ -86,7 +86,7 @@ def notes(summary: dict[str, Any]) -> list[str]:
 
 
 def page(
-    name: str, study: Study, views: list[View], summary: dict[str, Any], tables: dict[str, Table]
+    name: str, study: BiasStudy, views: list[View], summary: dict[str, Any], tables: dict[str, Table]
 ) -> Page:
     def by_condition(table: Table, cell: Callable[[Any], str]) -> list[list[str]]:
         return _grid(table, "statistic", "condition", cell, _NAMES)
@@ -185,7 +185,7 @@ def _conditions(views: list[View], tables: dict[str, Table]) -> Section:
     )
 
 
-def _dependence(axis: str, study: Study, tables: dict[str, Table]) -> Section:
+def _dependence(axis: str, study: BiasStudy, tables: dict[str, Table]) -> Section:
     bins = select(tables["changes.ecsv"], against=axis)
     return Section(
         f"Change against {_AGAINST[axis]}",
@@ -205,7 +205,7 @@ def _dependence(axis: str, study: Study, tables: dict[str, Table]) -> Section:
     )
 
 
-def _stamps(study: Study, views: list[View]) -> Section:
+def _stamps(study: BiasStudy, views: list[View]) -> Section:
     everywhere = np.flatnonzero(np.all([view.tried for view in views], axis=0))
     ranked = everywhere[np.argsort(views[0].magnitudes[everywhere])]
     count = min(_SHOWN, len(ranked))

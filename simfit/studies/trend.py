@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..morphology.columns import COLUMNS, LETTERS
 from ..report import page, study_figures
 from ..results import Results
-from ..settings import File, Positive, Range, Section
+from ..settings import File, Positive, Range, Schema
 from ..survey.catalogues import read_catalogue
 from ..survey.redshifts import SPECTROSCOPIC, read_redshifts
 from ..survey.tables import find_column, read_table
@@ -39,7 +39,7 @@ _INTERVALS = (
 _ERRORS = ("z_err", "zerr", "redshift_err", "z_error", "redshift_error", "z_sigma", "sigma_z")
 
 
-class Trend(Section, frozen=True):
+class Trend(Schema, frozen=True):
     table: File = Field(description="Statistics, a row per galaxy")
     catalog: File | None = Field(default=None, description="Redshifts by id, if the table lacks them")
     columns: tuple[str, ...] = Field(

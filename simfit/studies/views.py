@@ -28,7 +28,7 @@ from ..survey.sources import Measurer
 from ..survey.targets import NOT_DETECTED, TARGET, TargetRule
 from .corrections import FEATURES
 from .experiment import Bias, BiasExperiment, Condition
-from .galaxies import Galaxies, mock_galaxies, real_galaxies
+from .galaxies import StudiedGalaxies, mock_galaxies, real_galaxies
 
 _STREAM = 7  # of random numbers, beside those of `Stream`
 _CHUNK = 50
@@ -145,7 +145,7 @@ def _setup_at(setup: Setup, bias: Bias, condition: Condition, shrink: float = 1.
     )
 
 
-def _typical_shrink(condition: Condition, bias: Bias, galaxies: Galaxies) -> float:
+def _typical_shrink(condition: Condition, bias: Bias, galaxies: StudiedGalaxies) -> float:
     """The median over some of the galaxies. A condition that none of them can be taken to is refused."""
     if condition.images:
         return 1.0
@@ -163,12 +163,12 @@ def _typical_shrink(condition: Condition, bias: Bias, galaxies: Galaxies) -> flo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Study:
+class BiasStudy:
     """Condition 0 is full depth. A galaxy's noise depends on the seed, the condition's place and its row."""
 
     bias: Bias
     seed: int
-    galaxies: Galaxies
+    galaxies: StudiedGalaxies
     setups: list[Setup]
     measurer: Measurer
 

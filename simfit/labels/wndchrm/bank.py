@@ -7,7 +7,7 @@ import numpy as np
 from ...morphology.jit import Floats
 from .contrasts import EDGES, GABOR, INVERSE_OBJECTS, OBJECTS
 from .distributions import GINI, MULTISCALE, PIXELS, ascending
-from .family import Family
+from .family import FeatureFamily
 from .haralick import HARALICK
 from .lines import COMB, RADON
 from .polynomials import CHEBYSHEV, CHEBYSHEV_FOURIER, ZERNIKE, zernike
@@ -24,7 +24,7 @@ _ABOUT_CENTROID = (
     *_EVERYWHERE,
 )
 
-PLAN: dict[str, tuple[Family, ...]] = {
+PLAN: dict[str, tuple[FeatureFamily, ...]] = {
     "raw": (EDGES, OBJECTS, INVERSE_OBJECTS, GABOR, *_ABOUT_CENTROID),
     "fourier": _ABOUT_CENTRE,
     "wavelet": _ABOUT_CENTRE,

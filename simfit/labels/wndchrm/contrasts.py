@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 
 from ...morphology.jit import Bools, Floats
 from .distributions import ascending, median
-from .family import Family, labels
+from .family import FeatureFamily, labels
 from .histograms import histogram, otsu
 from .textures import prewitt
 
@@ -116,7 +116,7 @@ def gabor(plane: Floats) -> Floats:
 
 _SPREAD = [*labels(range(10)), *labels("max mean median min variance")]
 
-EDGES = Family(
+EDGES = FeatureFamily(
     "edges",
     edges,
     [
@@ -126,8 +126,8 @@ EDGES = Family(
         *labels("magnitude", [*range(8), "mean", "median", "variance"]),
     ],
 )
-OBJECTS = Family(
+OBJECTS = FeatureFamily(
     "objects", objects, [*labels("area", _SPREAD), "x", "y", "count", *labels("distance", _SPREAD), "euler"]
 )
-INVERSE_OBJECTS = Family("inverse_objects", inverse_objects, OBJECTS.labels)
-GABOR = Family("gabor", gabor, labels(range(1, 8)))
+INVERSE_OBJECTS = FeatureFamily("inverse_objects", inverse_objects, OBJECTS.labels)
+GABOR = FeatureFamily("gabor", gabor, labels(range(1, 8)))

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ...morphology.gini import gini
 from ...morphology.jit import Floats, entry_point
-from .family import Family, labels
+from .family import FeatureFamily, labels
 
 _SCALES = (3, 5, 7, 9)
 _BIN, _BINS = np.array([(i, n) for n in _SCALES for i in range(n)]).T
@@ -69,8 +69,8 @@ def positive_gini(ordered: Floats) -> Floats:
     return np.array([_gini(positive) if positive.size > 1 else 0.0])
 
 
-MULTISCALE = Family(
+MULTISCALE = FeatureFamily(
     "multiscale", multiscale_histograms, list(map("{}_of_{}".format, _BIN, _BINS)), ordered=True
 )
-PIXELS = Family("pixels", pixel_statistics, labels("mean median std min max"), ordered=True)
-GINI = Family("gini", positive_gini, ["coefficient"], ordered=True)
+PIXELS = FeatureFamily("pixels", pixel_statistics, labels("mean median std min max"), ordered=True)
+GINI = FeatureFamily("gini", positive_gini, ["coefficient"], ordered=True)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...morphology.jit import Floats
 
 
-class Family(NamedTuple):
+class FeatureFamily(NamedTuple):
     """``compute`` takes a plane, or its values if ``ordered``, and gives a value for each of ``labels``."""
 
     name: str

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...morphology.jit import Floats, entry_point, kernel
-from .family import Family, labels
+from .family import FeatureFamily, labels
 
 LEVELS = 32
 
@@ -97,4 +97,4 @@ def haralick(plane: Floats) -> Floats:
     return np.column_stack([statistics.mean(axis=0), np.ptp(statistics, axis=0)]).ravel()
 
 
-HARALICK = Family("haralick", haralick, labels(STATISTICS, "mean range"))
+HARALICK = FeatureFamily("haralick", haralick, labels(STATISTICS, "mean range"))

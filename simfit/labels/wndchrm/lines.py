@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ...morphology.jit import Floats, entry_point
-from .family import Family, labels
+from .family import FeatureFamily, labels
 from .histograms import histograms
 
 _TEETH = 20
@@ -89,9 +89,9 @@ def radon(plane: Floats) -> Floats:
     return histograms(projections(plane), 3).ravel()
 
 
-COMB = Family(
+COMB = FeatureFamily(
     "comb",
     comb_moments,
     labels("rows columns diagonals antidiagonals", "kurtosis mean skewness std", range(3)),
 )
-RADON = Family("radon", radon, labels((0, 135, 45, 90), range(3)))
+RADON = FeatureFamily("radon", radon, labels((0, 135, 45, 90), range(3)))

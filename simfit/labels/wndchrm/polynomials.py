@@ -9,7 +9,7 @@ from numpy.polynomial.polynomial import polypow
 from numpy.typing import NDArray
 
 from ...morphology.jit import Floats
-from .family import Family, labels
+from .family import FeatureFamily, labels
 from .histograms import histogram
 from .transforms import chebyshev
 
@@ -83,6 +83,6 @@ def zernike(plane: Floats, *, centroid: bool = False) -> Floats:
     return np.abs(_zernike_terms() @ moments.ravel()) / (np.abs(disc).sum() or 1.0)
 
 
-CHEBYSHEV_FOURIER = Family("chebyshev_fourier", chebyshev_fourier, labels(range(BINS)))
-CHEBYSHEV = Family("chebyshev", chebyshev_histogram, labels(range(BINS)))
-ZERNIKE = Family("zernike", zernike, [f"n{n}_m{m}" for n, m in ZERNIKE_ORDERS])
+CHEBYSHEV_FOURIER = FeatureFamily("chebyshev_fourier", chebyshev_fourier, labels(range(BINS)))
+CHEBYSHEV = FeatureFamily("chebyshev", chebyshev_histogram, labels(range(BINS)))
+ZERNIKE = FeatureFamily("zernike", zernike, [f"n{n}_m{m}" for n, m in ZERNIKE_ORDERS])

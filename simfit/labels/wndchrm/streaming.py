@@ -40,7 +40,7 @@ class Picture(NamedTuple):
     stamp: int | None = None
 
 
-class Batch(NamedTuple):
+class FeatureRows(NamedTuple):
     """The features of some ``rows``. ``problems`` says why each is NaN, and is empty where it is not."""
 
     rows: range
@@ -127,7 +127,7 @@ def _cached_row(extractor: Extractor, path: Path, pixels: NDArray | None) -> tup
     return row, False
 
 
-def _compute(extractor: Extractor, task: tuple[range, list[_Source]]) -> Batch:
+def _compute(extractor: Extractor, task: tuple[range, list[_Source]]) -> FeatureRows:
     rows, sources = task
     values, problems, reused = np.full((len(rows), len(extractor.names)), np.nan, np.float32), [], 0
     for row, (path, stamp, pixels) in zip(values, sources, strict=True):
@@ -139,12 +139,12 @@ def _compute(extractor: Extractor, task: tuple[range, list[_Source]]) -> Batch:
         name = path if stamp is None else f"stamp {stamp} of {path}"
         problems.append(f"{name} has no finite pixel" if np.isnan(row[0]) else "")
         reused += found
-    return Batch(rows, values, problems, reused)
+    return FeatureRows(rows, values, problems, reused)
 
 
 def feature_batches(
     pictures: Sequence[Picture], records: NDArray, extractor: Extractor, workers: Workers
-) -> Iterator[Batch]:
+) -> Iterator[FeatureRows]:
     """The pictures' features in order, flagging ``records`` as it goes. It fails if none can be read."""
     if not pictures:
         raise InputError("name at least one image")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...morphology.jit import Floats, entry_point
-from .family import Family, labels
+from .family import FeatureFamily, labels
 
 OCTAVES = 6
 DIRECTIONS = 16
@@ -128,5 +128,5 @@ def fractal(plane: Floats) -> Floats:
     return out
 
 
-TAMURA = Family("tamura", tamura, labels("fine medium coarse contrast directionality coarseness"))
-FRACTAL = Family("fractal", fractal, labels("lag", range(1, LAGS + 1)))
+TAMURA = FeatureFamily("tamura", tamura, labels("fine medium coarse contrast directionality coarseness"))
+FRACTAL = FeatureFamily("fractal", fractal, labels("lag", range(1, LAGS + 1)))

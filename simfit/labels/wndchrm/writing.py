@@ -31,7 +31,7 @@ _Pieces = Iterator[tuple[NDArray, NDArray[np.float32]]]
 
 
 @dataclass
-class Tally:
+class RowCounts:
     """How many rows came from the cache, and why any are NaN."""
 
     reused: int = 0
@@ -40,10 +40,10 @@ class Tally:
 
 def write_features(
     pictures: Sequence[Picture], output: Path, extractor: Extractor, workers: Workers, overwrite: bool = False
-) -> Tally:
+) -> RowCounts:
     """Write a row per picture, in the format that the suffix names, without ever holding them all."""
     check_table_path(output, dict.fromkeys(picture.path for picture in pictures), _COLUMNS, overwrite)
-    records, tally, meta = describe(pictures), Tally(), extractor.meta | picture_quality(pictures).meta
+    records, tally, meta = describe(pictures), RowCounts(), extractor.meta | picture_quality(pictures).meta
 
     def pieces() -> _Pieces:
         for batch in feature_batches(pictures, records, extractor, workers):

@@ -11,7 +11,7 @@ from .. import products
 from ..classifier import VoteClassifier, filled, means
 from ..galaxies import Galaxies
 from ..methods import METHODS
-from ..model import Model, least_certain
+from ..model import TrainedModel, least_certain
 from ..sample import FEWEST
 from ..schema import Classification
 from ..scores import spread
@@ -27,7 +27,7 @@ _USUAL = (
 _SAVED = 5  # a saved classifier trains on up to this many times zoo.most galaxies
 
 
-class Study:
+class TaskStudy:
     """
     Attributes
     ----------
@@ -112,7 +112,7 @@ class Study:
         shares = products.by_family(names, kept[None] / (kept.sum() or 1.0))
         return {family: float(share[0]) for family, share in shares.items() if share[0] > 0}
 
-    def train(self) -> tuple[Model | None, dict[str, Table]]:
+    def train(self) -> tuple[TrainedModel | None, dict[str, Table]]:
         """The first method on every task, with its tables.
 
         It trains on unbalanced galaxies, ambiguous ones too, so that its probabilities hold for a survey.
@@ -134,7 +134,7 @@ class Study:
                 classes[task] = np.searchsorted(classifier.classes_, labels)
         if not classifiers:
             return None, {}
-        model = Model.of(predictors, classifiers, self._given.simulated)
+        model = TrainedModel.of(predictors, classifiers, self._given.simulated)
         catalog = model.table(self.galaxies.ids, predictors, model.scores(predictors, places))
         # A task's answer means something only for galaxies that reach it.
         certain = [least_certain(catalog[rows], [task], products.LISTED) for task, rows in places.items()]

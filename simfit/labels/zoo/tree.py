@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ...errors import InputError
-from ...settings import Section, load
+from ...settings import Schema, load
 from ..schema import Names, Text
 from ..votes import share
 
@@ -23,7 +23,7 @@ Fractions = Mapping[str, NDArray]
 """For each task, the share of its votes for each answer, shape (n, answers); NaN where nobody was asked."""
 
 
-class Task(Section, frozen=True):
+class Task(Schema, frozen=True):
     asks: str = Field(default="", description="The question, in a few words")
     answers: dict[Text, Text] = Field(min_length=2, description="The task that follows each answer, or end")
     ignore: Names = Field(default=(), description="Answers that are never a class")
@@ -35,7 +35,7 @@ class Task(Section, frozen=True):
         return short if len(set(short)) == len(short) else list(self.answers)
 
 
-class Tree(Section, frozen=True):
+class Tree(Schema, frozen=True):
     """The first task is asked first. Paths may meet again, but never loop."""
 
     tasks: dict[Text, Task] = Field(min_length=1, description="The tasks by name")

@@ -17,7 +17,7 @@ from ..simulated import mock_galaxies, simulate_answers
 from . import reporting
 from .answers import WHERE, Answers, read_answers, vote_columns
 from .protocol import CleanSample, clean_samples
-from .study import Study
+from .study import TaskStudy
 from .tree import Tree
 
 
@@ -48,7 +48,7 @@ def classify_zoo(
         warnings += joined.warnings()
         tables["unmatched.ecsv"] = joined.table()
     if galaxies and any(sample.smallest >= zoo.fewest for sample in samples):
-        study = Study(given, tree, answers, samples, galaxies, columns, workers)
+        study = TaskStudy(given, tree, answers, samples, galaxies, columns, workers)
         samples, galaxies = study.samples, study.galaxies
         warnings += [f"{study.lost:,} galaxies could not be measured, and are left out."] * bool(study.lost)
         scored, (model, more) = study.score(splits), study.train()
