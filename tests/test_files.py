@@ -10,6 +10,7 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS
+from PIL import Image
 from scenery import galaxies, gaussian, noise
 
 import simfit
@@ -238,3 +239,20 @@ def test_sky_positions_match_sextractors(data, measure):
     theirs = Table.read(folder / "gdn7220.cat", format="ascii.sextractor")
     assert np.nanmedian(abs(table["xc_centroid"] + 1 - theirs["X_IMAGE"])[:3]) < 1
     assert 3600 * np.nanmedian(abs(table["dec"] - theirs["DELTA_J2000"])[:3]) < 0.06
+
+
+def test_pictures_are_measured_as_their_grey_levels_are(cli):
+    stamps = np.clip(np.rint(40 + 3 * galaxies(3)[0]), 0, 255).astype(np.uint8)
+    Path("pictures").mkdir()
+    for stamp, name in zip(stamps, ("a.png", "b.TIF", "c.jpg"), strict=True):
+        Image.fromarray(stamp).save(f"pictures/{name}", quality=98)
+    assert cli("measure", "pictures", "--central", "-o", "out.ecsv", "--report")[0] == 0
+    table, expected = Table.read("out.ecsv"), simfit.measure(stamps)
+    np.testing.assert_allclose(table["gini"][:2], expected["gini"][:2])
+    assert table["concentration"][2] == pytest.approx(expected["concentration"][2], abs=0.1)
+    Path("fit.yaml").write_text(
+        "observed: {images: pictures}\ninstrument: {preset: sdss-r}\nparameters: {m: 0}"
+    )
+    status, printed = cli("abc", "fit.yaml")
+    assert status
+    assert "grey levels are not fluxes" in printed

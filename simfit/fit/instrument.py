@@ -12,7 +12,7 @@ from .. import experiment as schema
 from ..errors import InputError
 from ..survey.headers import Calibration
 from ..survey.images import open_image
-from ..survey.naming import find_images
+from ..survey.naming import find_images, is_bitmap
 from ..survey.psfs import read_psf
 from ..survey.tables import read_table
 
@@ -52,7 +52,11 @@ def _missing(keys: str) -> InputError:
 def _header(observed: schema.Observed) -> Calibration:
     """The first image's; for a measured catalogue, what its images had."""
     if observed.images:
-        return open_image(find_images(observed.images)[0], observed.hdu, pixels=False).calibration
+        if pictures := list(filter(is_bitmap, paths := find_images(observed.images))):
+            raise InputError(
+                f"{pictures[0]} is a picture, whose grey levels are not fluxes; mocks need FITS images"
+            )
+        return open_image(paths[0], observed.hdu, pixels=False).calibration
     meta = read_table(observed.catalog).meta if observed.catalog else {}
     return Calibration(pixel_scale=meta.get("pixel_scale"), zero_point=meta.get("zero_point"))
 

@@ -21,7 +21,7 @@ from ..survey.catalogues import Catalogue
 from ..survey.detection import Detector
 from ..survey.headers import Calibration
 from ..survey.inputs import Inputs
-from ..survey.naming import file_ids, is_fits, matching_files, pattern_id, split_hdu, with_hdu
+from ..survey.naming import file_ids, find_images, is_fits, pattern_id, split_hdu, with_hdu
 from ..survey.pictures import read_picture
 from ..survey.quality import KEYS, Quality
 from ..survey.sources import Measured, Measurer, join
@@ -131,11 +131,10 @@ def find_pixels(
     """
     found, maps = [], maps or {}
     for pattern in patterns:
-        if not (paths := matching_files(pattern)):
-            raise InputError(f"no FITS, JPEG, PNG or TIFF image found at {pattern}")
-        if pattern.is_dir() and any(map(is_fits, paths)):  # the others are previews
-            paths = list(filter(is_fits, paths))
-        found += [(with_hdu(path, split_hdu(pattern)[1] or hdu), pattern_id(path, pattern)) for path in paths]
+        found += [
+            (with_hdu(split_hdu(path)[0], split_hdu(path)[1] or hdu), pattern_id(path, pattern))
+            for path in find_images(pattern)
+        ]
     files = [path for path, _ in found]
     if not all(map(is_fits, files)):
         if maps:

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from ..errors import InputError
 from ..parallel import Workers
 from ..survey.images import holds_image
-from ..survey.naming import is_fits, matching_files
+from ..survey.naming import is_bitmap, is_fits, matching_files
 from ..survey.quality import Quality
 from ..survey.table_output import check_table_path
 from .galaxies import FEATURES, Galaxies, Predictors, settings_of
@@ -21,7 +21,6 @@ from .novelty import Novelty
 from .prevalence import corrected_fraction
 from .schema import Measuring
 
-_BITMAPS = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 _FEWEST = 12
 _COLUMNS = r"id,([^,]+_(class|score|probability|certainty),)*novelty,"
 
@@ -43,9 +42,7 @@ class Prediction:
 
 
 def _is_table(path: Path) -> bool:
-    return (
-        path.is_file() and path.suffix.lower() not in _BITMAPS and not (is_fits(path) and holds_image(path))
-    )
+    return path.is_file() and not is_bitmap(path) and not (is_fits(path) and holds_image(path))
 
 
 def open_galaxies(inputs: Sequence[Path], id_column: str | None = None, **options: Any) -> Galaxies:

@@ -21,8 +21,9 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import MOCK_CUBE, check_format
+from .bitmaps import read_bitmap
 from .headers import Calibration, Cards, band_names
-from .naming import split_hdu
+from .naming import is_bitmap, split_hdu
 
 if TYPE_CHECKING:
     from astropy.wcs import WCS
@@ -149,8 +150,10 @@ def open_image(
     """Open the HDU given here or as ``path[HDU]``; else the only image, or the only one named in ``names``.
 
     ``HDU:PLANE`` or ``:PLANE`` takes one plane of a cube, by its band or its number from 0. Axes of length 1 are
-    left out. Without ``pixels``, only the header is read.
+    left out. Without ``pixels``, only the header is read. A JPEG, PNG or TIFF has an empty header.
     """
+    if is_bitmap(path):
+        return ImageFile(path, 0, fits.Header(), Cards(fits.Header()), read_bitmap(path) if pixels else None)
     path, suffix = split_hdu(path)
     wanted, _, band = str(suffix or ("" if hdu is None else hdu)).partition(":")
     with open_fits(path) as hdus:

@@ -30,6 +30,10 @@ def is_fits(path: Path) -> bool:
     return bool(_FITS.search(split_hdu(path)[0].name))
 
 
+def is_bitmap(path: Path) -> bool:
+    return bool(_IMAGES.search(path.name)) and not is_fits(path)
+
+
 def matching_files(pattern: Path) -> list[Path]:
     """The file itself, the images in a folder, or the files that match a glob or ``{id}``, in natural order."""
     if (path := split_hdu(pattern)[0]).is_file():
@@ -50,12 +54,16 @@ def matching_files(pattern: Path) -> list[Path]:
 
 
 def find_images(pattern: Path) -> list[Path]:
-    """`matching_files`, of which there must be some, with the pattern's HDU. A folder gives its FITS files alone."""
+    """`matching_files`, of which there must be some, with the pattern's HDU.
+
+    Beside FITS files, a folder's pictures are previews.
+    """
     if split_hdu(pattern)[0].is_file():
         return [pattern]
-    found = [path for path in matching_files(pattern) if is_fits(path) or not pattern.is_dir()]
-    if not found:
-        raise InputError(f"no FITS image found at {pattern}")
+    if not (found := matching_files(pattern)):
+        raise InputError(f"no FITS, JPEG, PNG or TIFF image found at {pattern}")
+    if pattern.is_dir():
+        found = list(filter(is_fits, found)) or found
     return [with_hdu(path, split_hdu(pattern)[1]) for path in found]
 
 
