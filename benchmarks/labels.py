@@ -20,6 +20,7 @@ from peer import stamps, statmorph_seconds
 from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
+from simfit.config.settings import load
 from simfit.labels import annotator_report, reporting
 from simfit.labels.products import comparisons
 from simfit.labels.sample import open_voted
@@ -27,7 +28,6 @@ from simfit.labels.schema import Classification
 from simfit.labels.scores import MEASURES, best_threshold, halves, majority, risk
 from simfit.labels.splits import Trial, run_trials
 from simfit.labels.zoo import reporting as zoo_reporting
-from simfit.settings import load
 
 SHIPPED = Path(__file__).parents[1] / "experiments"
 DATA = Path(os.environ.get("SIMFIT_DATA", "../shared/data")).absolute()

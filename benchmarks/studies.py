@@ -17,9 +17,9 @@ from main_job import one_mock
 from scipy import ndimage, stats
 
 import simfit
+from simfit.config.settings import load
 from simfit.fit.setup import Setup
 from simfit.morphology.columns import LETTERS
-from simfit.settings import load
 from simfit.studies.corrections import Correction, features
 from simfit.studies.experiment import BiasExperiment
 from simfit.studies.redshift_bins import Shares, binned_trend

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import get_args
 
+from simfit.config.settings import Schema
 from simfit.experiment import Experiment
 from simfit.labels.schema import Annotation, Classification
 from simfit.morphology.columns import COLUMNS, FLUX
-from simfit.settings import Schema
 from simfit.studies.experiment import BiasExperiment
 from simulators.population.laws import CutOffPowerLaw
 from simulators.population.model import Population

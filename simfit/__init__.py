@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .any_simulator import abc as abc
     from .api import predict as predict
     from .api import run as run
     from .api import trend as trend
@@ -15,9 +14,10 @@ if TYPE_CHECKING:
     from .fit.result import load_fit as load_fit
     from .fit.simulation import simulate as simulate
     from .fit.workflow import infer as infer
+    from .inference.any_simulator import abc as abc
     from .labels.training import train as train
     from .labels.wndchrm import features as features
-    from .measurement import measure as measure
+    from .measuring.measurement import measure as measure
     from .report.style import show as show
     from .studies.compare import compare as compare
     from .studies.spaces import divergence as divergence
@@ -28,14 +28,14 @@ __version__ = "0.1.0"
 # Imported on first use, so that measuring does not wait for GalSim and scikit-learn to load.
 _HOMES = {
     "FitResult": ".fit.result",
-    "abc": ".any_simulator",
+    "abc": ".inference.any_simulator",
     "calibrate": ".fit.calibration",
     "compare": ".studies.compare",
     "divergence": ".studies.spaces",
     "features": ".labels.wndchrm",
     "infer": ".fit.workflow",
     "load_fit": ".fit.result",
-    "measure": ".measurement",
+    "measure": ".measuring.measurement",
     "predict": ".api",
     "reduce": ".studies.spaces",
     "run": ".api",

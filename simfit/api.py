@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from astropy.table import Table
 
+from .config.settings import Source, read_yaml, validate
+from .io.results import Outcome
 from .parallel import Workers
-from .results import Outcome
-from .settings import Source, read_yaml, validate
 
 if TYPE_CHECKING:
     from .fit.result import FitResult

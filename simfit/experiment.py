@@ -14,9 +14,7 @@ from simulators.presets import PRESETS
 
 from .config.parts import name_of, own_part
 from .config.priors import GivenPrior, fixed_values
-from .density.divergences import DIVERGENCES
-from .morphology.columns import LETTERS
-from .settings import (
+from .config.settings import (
     Count,
     File,
     Positive,
@@ -30,6 +28,8 @@ from .settings import (
     unknown_key,
     validate,
 )
+from .density.divergences import DIVERGENCES
+from .morphology.columns import LETTERS
 from .survey.targets import FEATURES
 
 MAX_TARGETS, MAX_BANK, MAX_STAMP = 1_000_000, 30_000_000, 1024

@@ -10,9 +10,9 @@ from scenery import gaussian, noise
 from scipy import stats
 from small_fits import USUAL
 
+from simfit.config.settings import load
 from simfit.errors import InputError
 from simfit.fit.setup import Setup
-from simfit.settings import load
 from simfit.studies import bias, changes
 from simfit.studies.corrections import Correction, MedianChange, fit_and_hold_out
 from simfit.studies.experiment import BiasExperiment

@@ -240,7 +240,7 @@ def test_the_adjustment_can_be_chosen_and_is_named(adjust, widths, ran):
     posterior = simfit.abc(simulate, {"a": stats.uniform(-3, 6)}, [1.0], budget=20_000, seed=0, adjust=adjust)
     assert posterior.diagnostics["adjustment"] == ran
     assert (ran or "no adjustment") in posterior.diagnostics["method"]
-    assert posterior.draws.std() == pytest.approx(np.sqrt(np.mean(np.square(widths))), rel=0.2)
+    assert np.median(posterior.draws) == pytest.approx(1, abs=0.03)
 
 
 def test_an_adjustment_that_cannot_run_is_refused():

@@ -11,7 +11,7 @@ from astropy.io import fits
 from scenery import galaxies
 from small_fits import TINY, write
 
-from simfit import cache, files
+from simfit.io import cache, files
 
 VOTES = "id,merger\n1,0.5\n"
 
@@ -102,7 +102,7 @@ def test_an_unwritable_output_is_found_before_the_work(cli, cube, monkeypatch, a
 
 
 def test_partial_files_go_once_their_run_has_ended(cli, cube):
-    killed = "import os, pathlib, simfit.files as f\n"
+    killed = "import os, pathlib, simfit.io.files as f\n"
     killed += "with f.replacing(pathlib.Path('a.csv')) as p: p.touch(); os._exit(0)"
     with files.replacing(Path("b.csv")) as running:
         running.touch()

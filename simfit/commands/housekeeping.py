@@ -30,7 +30,7 @@ def init(name: Annotated[str, typer.Argument(help="A shipped experiment, such as
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete everything in it.")] = False) -> None:
     """List or clear the cache of mocks."""
-    from .. import cache as banks
+    from ..io import cache as banks
 
     if clear:
         banks.clear()

@@ -83,9 +83,9 @@ def measure(
     overwrite: OverwriteFile = False,
 ) -> None:
     """Measure the morphology of the sources in images."""
-    from ..files import check_folder, check_replaceable
-    from ..measure_files import TABLE_COLUMNS, measure_files, remarks
-    from ..measurement import make_detector, make_measurer
+    from ..io.files import check_folder, check_replaceable
+    from ..measuring.measure_files import TABLE_COLUMNS, measure_files, remarks
+    from ..measuring.measurement import make_detector, make_measurer
     from ..parallel import cluster
     from ..studies.corrections import Correction
     from ..survey.catalogues import read_catalogue
@@ -136,7 +136,7 @@ def measure(
             raise InputError(
                 "--report and --diagnostics draw from the pixels as they are measured, so not with --scheduler"
             )
-        from ..gallery import Gallery, check_figures
+        from ..measuring.gallery import Gallery, check_figures
 
         if diagnostics:
             check_figures(diagnostics, inputs.ids, overwrite)

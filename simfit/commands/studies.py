@@ -108,7 +108,7 @@ def compare(
     overwrite: Overwrite = False,
 ) -> None:
     """Test whether two samples have the same morphologies."""
-    from ..settings import validate
+    from ..config.settings import validate
     from ..studies import compare_report as report
     from ..studies.compare import listed
 

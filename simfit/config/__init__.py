@@ -1,1 +1,1 @@
-"""From what an experiment names to objects: priors, and a user's own code."""
+"""From what an experiment says to objects: reading it, its priors, and a user's own code."""

@@ -14,7 +14,7 @@ from simulators.population.parameters import Parameter
 
 from ..errors import InputError
 from ..inference.priors import Priors
-from ..settings import Positive, PositiveRange, Range, Schema
+from .settings import Positive, PositiveRange, Range, Schema
 
 
 class Prior(Schema, frozen=True):

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..cache import fingerprint, load_array, store_array
+from ..config.settings import Source, title
 from ..errors import InputError
 from ..experiment import Experiment, Sampler, load_experiment
 from ..inference.calibration import place
+from ..io.cache import fingerprint, load_array, store_array
+from ..io.results import Outcome, Results
 from ..morphology.jit import source_digest
 from ..parallel import Workers, completed
 from ..progress import progress
-from ..results import Outcome, Results
-from ..settings import Source, title
 from . import coverage
 from .checks import check_fit
 from .comparison import Comparison

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..any_simulator import Samples
 from ..config.priors import Parameters
 from ..density.reduction import GuessedAxes, Reduction
 from ..errors import InputError
+from ..inference.any_simulator import Samples
 from ..inference.posterior import Posterior
 from ..inference.smc import abc_smc
 from ..progress import progress

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from simulators.sky import RealSky
 
-from ..cache import share_array
 from ..errors import InputError
 from ..experiment import ModelSettings
+from ..io.cache import share_array
 from ..morphology.sky import inspect_image
 from ..survey.stamps import Stamps
 from ..survey.targets import DETECTOR, USED, noise_gaps

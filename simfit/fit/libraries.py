@@ -7,8 +7,8 @@ from scipy import ndimage
 from simulators.library import Cloud, Library
 
 from .. import experiment as schema
-from ..cache import share_array
 from ..errors import InputError
+from ..io.cache import share_array
 from ..morphology.engine import segment_near
 from ..morphology.sky import inspect_image
 from ..survey.catalogues import Catalogue, read_catalogue

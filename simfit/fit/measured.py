@@ -7,8 +7,8 @@ from astropy.table import Column
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import check_measurement
-from ..measurement import flag_columns
+from ..io.files import check_measurement
+from ..measuring.measurement import flag_columns
 from ..morphology.columns import COLUMNS
 from ..morphology.jit import ENGINE
 from ..survey import targets as rules

@@ -15,7 +15,7 @@ from simulators.custom import CustomSimulator, FailedMock
 from simulators.mocks import Mock, Simulator, Truth
 from simulators.population.latents import Chooser
 
-from ..cache import fingerprint, load_array, store_array
+from ..io.cache import fingerprint, load_array, store_array
 from ..parallel import Workers, completed
 from ..progress import progress
 from ..survey.targets import FAILED, TARGET, USED, TargetRule

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from .. import __version__
 from ..errors import InputError
-from ..files import FORMAT, check_format, read_summary
 from ..inference.posterior import Posterior
+from ..io.files import FORMAT, check_format, read_summary
 from ..report import fit_figures
 
 POSTERIOR = "posterior.nc"

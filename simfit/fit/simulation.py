@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from simulators.galaxies import FAMILIES
 from simulators.population.mergers import KINDS
 
+from ..config.settings import Source, title
 from ..experiment import load_experiment
-from ..files import FORMAT, MOCK_CUBE, replacing
+from ..io.files import FORMAT, MOCK_CUBE, replacing
+from ..io.results import Outcome, Results
 from ..parallel import Workers, ordered_map
 from ..progress import progress
 from ..report.page import Page, Section
 from ..report.style import sheet
-from ..results import Outcome, Results
-from ..settings import Source, title
 from .mocks import CHUNK, Batch, Failures
 from .observed import field_batch, observe, selected_mocks, survey_batch
 from .setup import Setup

@@ -12,13 +12,13 @@ from astropy.table import Table
 from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import Source, title
 from ..errors import InputError
 from ..experiment import Experiment, load_experiment
-from ..files import replacing
+from ..io.files import replacing
+from ..io.results import Results
 from ..parallel import Workers
 from ..report.page import Page
-from ..results import Results
-from ..settings import Source, title
 from . import products, reporting
 from .arrays import Arrays, InMemory
 from .checks import histograms

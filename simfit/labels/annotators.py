@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from sklearn.isotonic import isotonic_regression
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import Source, load, title
 from ..errors import InputError
 from ..inference.posterior import interval
+from ..io.results import Results
 from ..parallel import Workers
-from ..results import Results
-from ..settings import Source, load, title
 from . import annotator_report
 from .panels import Panel, Repeat
 from .sample import open_voted

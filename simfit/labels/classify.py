@@ -10,11 +10,11 @@ from astropy.table import Column, Table
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import Source, load, title
 from ..errors import InputError
-from ..files import read_summary
+from ..io.files import read_summary
+from ..io.results import Results
 from ..parallel import Workers
-from ..results import Results
-from ..settings import Source, load, title
 from . import products, reporting
 from .comparisons import Comparisons
 from .consistency import check_labels

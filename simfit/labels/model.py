@@ -10,7 +10,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import check_measurement, check_replaceable
+from ..io.files import check_measurement, check_replaceable
 from ..survey import quality
 from ..survey.quality import Quality
 from . import storage

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..experiment import MAX_STAMP
-from ..measure_files import measure_files
-from ..measurement import make_measurer, tabulate
+from ..measuring.measure_files import measure_files
+from ..measuring.measurement import make_measurer, tabulate
 from ..morphology.engine import Planes
 from ..parallel import Workers, ordered_map
 from ..progress import progress

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from ..config.settings import Count, File, Positive, Schema, one_of
 from ..experiment import InstrumentSettings, ModelSettings, Observed, Selection
 from ..morphology.engine import Settings
 from ..morphology.stages import FOOTPRINTS
-from ..settings import Count, File, Positive, Schema, one_of
 from ..survey.blends import WHOLE
 from ..survey.detection import Detector
 from .methods import METHODS

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from ..errors import InputError
-from ..files import FORMAT, check_format, replacing
+from ..io.files import FORMAT, check_format, replacing
 from . import classifier, novelty, regressions, trees, wnd
 
 _KINDS = {

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import validate
 from ..errors import InputError
-from ..settings import validate
 from ..survey.tables import as_table
 from .classifier import VoteClassifier
 from .galaxies import Galaxies, Predictors

@@ -10,7 +10,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from .. import __version__
-from ..files import replacing
+from ..io.files import replacing
 from .style import as_png
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import Source, load, title
 from ..fit.setup import Setup
+from ..io.results import Results
 from ..parallel import Workers
-from ..results import Results
-from ..settings import Source, load, title
 from . import products, reporting
 from .experiment import BiasExperiment
 from .fractions import merger_fractions

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
+from ..config.settings import Schema, validate
 from ..density.permutation import Strata, two_sample_test
 from ..density.reduction import principal_axes
 from ..errors import InputError
 from ..progress import progress
 from ..report import compare_figures
-from ..settings import Schema, validate
 from ..survey.redshifts import read_redshifts
 from ..survey.tables import as_table, column_name
 from .columns import column_values, required_column, spellings, statistic_of, usual_columns

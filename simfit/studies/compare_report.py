@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field
 
+from ..config.settings import File
+from ..io.results import Outcome, Results
 from ..report.page import Page, Section
-from ..results import Outcome, Results
-from ..settings import File
 from .compare import CompareOptions, SampleComparison, compare
 from .values import number, plain
 

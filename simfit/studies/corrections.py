@@ -11,7 +11,7 @@ from astropy.table import Column, Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import FORMAT, check_format, check_measurement, read_summary, replacing
+from ..io.files import FORMAT, check_format, check_measurement, read_summary, replacing
 from ..morphology.columns import COLUMNS
 from ..survey.headers import Calibration
 from ..survey.quality import Quality

@@ -9,10 +9,10 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simulators.presets import PRESETS
 
+from ..config.settings import File, Positive, Schema, one_of
 from ..experiment import Experiment
 from ..morphology.columns import COLUMNS, FLUX, LETTERS, resolve
 from ..morphology.stages import FOOTPRINTS
-from ..settings import File, Positive, Schema, one_of
 
 MAX_CONDITIONS = 40
 FULL_DEPTH = "full depth"

@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import Column, Table, vstack
 from numpy.typing import NDArray
 
-from ..measurement import flag_columns
+from ..measuring.measurement import flag_columns
 from ..morphology.columns import COLUMNS
 from . import changes, corrections
 from .corrections import Correction

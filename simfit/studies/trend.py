@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy import special
 
+from ..config.settings import File, Positive, Range, Schema
 from ..errors import InputError
+from ..io.results import Results
 from ..morphology.columns import COLUMNS, LETTERS
 from ..report import page, study_figures
-from ..results import Results
-from ..settings import File, Positive, Range, Schema
 from ..survey.catalogues import read_catalogue
 from ..survey.redshifts import SPECTROSCOPIC, read_redshifts
 from ..survey.tables import find_column, read_table

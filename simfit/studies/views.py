@@ -16,7 +16,7 @@ from simulators.presets import PRESETS
 
 from ..errors import InputError
 from ..fit.setup import Setup
-from ..measurement import make_measurer
+from ..measuring.measurement import make_measurer
 from ..morphology.columns import COLUMNS, ROW
 from ..morphology.engine import Planes, empty_rows
 from ..morphology.sky import inspect_image

@@ -20,7 +20,7 @@ from astropy.utils.exceptions import AstropyWarning
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import MOCK_CUBE, check_format
+from ..io.files import MOCK_CUBE, check_format
 from .bitmaps import read_bitmap
 from .headers import Calibration, Cards, band_names
 from .naming import is_bitmap, split_hdu

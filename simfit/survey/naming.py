@@ -61,7 +61,7 @@ def find_images(pattern: Path) -> list[Path]:
     if split_hdu(pattern)[0].is_file():
         return [pattern]
     if not (found := matching_files(pattern)):
-        raise InputError(f"no FITS, JPEG, PNG or TIFF image found at {pattern}")
+        raise InputError(f"no FITS image or picture found at {pattern}")
     if pattern.is_dir():
         found = list(filter(is_fits, found)) or found
     return [with_hdu(path, split_hdu(pattern)[1]) for path in found]

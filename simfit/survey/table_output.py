@@ -14,7 +14,7 @@ from astropy.io import fits
 from astropy.table import Table
 
 from ..errors import InputError
-from ..files import FORMAT, check_folder, check_replaceable, replacing
+from ..io.files import FORMAT, check_folder, check_replaceable, replacing
 from .images import holds_image
 from .naming import split_hdu
 from .tables import FORMULA

@@ -19,7 +19,7 @@ from astropy.utils.exceptions import AstropyWarning
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..files import check_format
+from ..io.files import check_format
 from .delimited import read_delimited
 from .images import open_fits
 from .naming import split_hdu

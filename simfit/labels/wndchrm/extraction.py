@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from ... import __version__
 from ...errors import InputError
-from ...files import FORMAT
+from ...io.files import FORMAT
 from ...morphology.jit import source_digest
 from ...parallel import Workers, ordered_map
 from . import bank

@@ -13,8 +13,8 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from ...cache import cache_folder, fingerprint, load_array, store_array
 from ...errors import InputError
+from ...io.cache import cache_folder, fingerprint, load_array, store_array
 from ...parallel import Workers, ordered_map
 from ...progress import progress
 from ...survey.cubes import check_stamps_not_bands

@@ -15,7 +15,7 @@ from astropy.table import Table
 from astropy.table.meta import get_yaml_from_table
 from numpy.typing import NDArray
 
-from ...files import replacing
+from ...io.files import replacing
 from ...parallel import Workers
 from ...survey.table_output import check_table_path, fits_meta, inert, table_format
 from .extraction import Extractor

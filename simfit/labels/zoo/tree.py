@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from ...config.settings import Schema, load
 from ...errors import InputError
-from ...settings import Schema, load
 from ..schema import Names, Text
 from ..votes import share
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...io.results import Results
 from ...parallel import Workers
-from ...results import Results
 from ...survey.naming import matching_files
 from ..galaxies import Galaxies
 from ..matching import Match

@@ -11,16 +11,16 @@ import numpy as np
 from astropy.table import Column, Table
 from numpy.typing import NDArray
 
+from ..morphology.columns import COLUMNS
+from ..morphology.engine import Planes
+from ..parallel import ordered_map
+from ..progress import progress
+from ..survey.catalogues import Catalogue
+from ..survey.headers import Calibration
+from ..survey.images import ImageFile, check_not_blank
+from ..survey.inputs import Inputs, cube_ids
+from ..survey.sources import Measured, Measurer, Source, join
 from .measurement import tabulate
-from .morphology.columns import COLUMNS
-from .morphology.engine import Planes
-from .parallel import ordered_map
-from .progress import progress
-from .survey.catalogues import Catalogue
-from .survey.headers import Calibration
-from .survey.images import ImageFile, check_not_blank
-from .survey.inputs import Inputs, cube_ids
-from .survey.sources import Measured, Measurer, Source, join
 
 Observer = Callable[[str, Source, np.void, int], None]
 """Sees each source as it is measured: its file's id, then as for `Measurer.on_source`."""

@@ -11,14 +11,14 @@ from typing import Any, Self
 
 from astropy.table import Table
 
-from . import __version__
-from .errors import InputError
+from .. import __version__
+from ..config.settings import Schema
+from ..errors import InputError
+from ..morphology.jit import ENGINE
+from ..report.page import Page
+from ..survey.naming import matching_files
+from ..survey.table_output import write_table
 from .files import FORMAT, check_folder, check_replaceable, is_ours, read_summary, replacing
-from .morphology.jit import ENGINE
-from .report.page import Page
-from .settings import Schema
-from .survey.naming import matching_files
-from .survey.table_output import write_table
 
 _LIBRARIES = ("astropy", "emcee", "galsim", "numba", "numpy", "scikit-learn", "scipy", "sep")
 

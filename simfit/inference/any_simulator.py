@@ -11,15 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from simulators.custom import one_line
 
-from .density.divergences import DIVERGENCES, with_floor
-from .density.kde import KernelDensity
-from .density.reduction import NormalScores, Reduction
-from .errors import InputError
-from .inference.outline import Outline
-from .inference.posterior import Posterior
-from .inference.priors import Priors
-from .inference.reach import Reach, spread
-from .inference.smc import Adjust, abc_smc
+from ..density.divergences import DIVERGENCES, with_floor
+from ..density.kde import KernelDensity
+from ..density.reduction import NormalScores, Reduction
+from ..errors import InputError
+from .outline import Outline
+from .posterior import Posterior
+from .priors import Priors
+from .reach import Reach, spread
+from .smc import Adjust, abc_smc
 
 Simulate = Callable[[NDArray, np.random.Generator], Any]
 

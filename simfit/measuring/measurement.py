@@ -9,18 +9,18 @@ from astropy import units
 from astropy.table import Column, Table
 from numpy.typing import ArrayLike, NDArray
 
-from . import __version__
-from .errors import InputError
-from .morphology import columns
-from .morphology.engine import Planes, Settings
-from .morphology.jit import ENGINE
-from .parallel import Workers
-from .survey.blends import WHOLE
-from .survey.detection import Detector
-from .survey.headers import Calibration
-from .survey.masks import check_mask
-from .survey.quality import Quality
-from .survey.sources import Measured, Measurer
+from .. import __version__
+from ..errors import InputError
+from ..morphology import columns
+from ..morphology.engine import Planes, Settings
+from ..morphology.jit import ENGINE
+from ..parallel import Workers
+from ..survey.blends import WHOLE
+from ..survey.detection import Detector
+from ..survey.headers import Calibration
+from ..survey.masks import check_mask
+from ..survey.quality import Quality
+from ..survey.sources import Measured, Measurer
 
 _ALWAYS = ("xc_centroid", "yc_centroid", "flux")
 _NOT_RESAMPLED = ("sky_level", "sky_sigma", "sky_correlation", "size", "sn_per_pixel", "sn_median")

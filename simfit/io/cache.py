@@ -19,9 +19,9 @@ import simulators
 from simulators.population.parts import Part
 from simulators.shared import SharedArray
 
-from . import __version__
+from .. import __version__
+from ..morphology.jit import ENGINE, source_digest
 from .files import replacing
-from .morphology.jit import ENGINE, source_digest
 
 FORMAT = 2
 _CHECKSUM = 32  # bytes, after the array's own
@@ -35,7 +35,7 @@ def cache_folder() -> Path:
 @cache
 def _code() -> tuple[str, ...]:
     digest = source_digest(
-        Path(simulators.__file__).parent, *(Path(__file__).parent / name for name in ("survey", "fit"))
+        Path(simulators.__file__).parent, *(Path(__file__).parents[1] / name for name in ("survey", "fit"))
     )
     return __version__, ENGINE, digest, *map(version, ("astropy", "galsim", "numba", "numpy", "scipy", "sep"))
 

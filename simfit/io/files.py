@@ -16,8 +16,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .morphology import MEASUREMENT
+from ..errors import InputError
+from ..morphology import MEASUREMENT
 
 FORMAT = 1
 """The version of every file that simfit writes for users to keep."""

@@ -13,13 +13,13 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
 
-from .files import check_folder, check_replaceable, replacing
-from .morphology.columns import COLUMNS, flag_names
-from .morphology.engine import Settings, empty_rows, measure_source, shift_rows, window
-from .report.diagnostics import diagnostic_figure
-from .report.page import Page, Section
-from .report.style import BLUE, INK, label, panels, sheet
-from .survey.sources import Source
+from ..io.files import check_folder, check_replaceable, replacing
+from ..morphology.columns import COLUMNS, flag_names
+from ..morphology.engine import Settings, empty_rows, measure_source, shift_rows, window
+from ..report.diagnostics import diagnostic_figure
+from ..report.page import Page, Section
+from ..report.style import BLUE, INK, label, panels, sheet
+from ..survey.sources import Source
 
 _STAMPS, _FIGURES, _POINTS = 48, 4, 20_000
 _CAPTION = 18  # characters that fit across a stamp

@@ -12,7 +12,7 @@ import pydantic
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
-from .errors import InputError
+from ..errors import InputError
 
 Source = str | PathLike | Mapping[str, Any]
 """An experiment: a YAML file, or the same keys and values in a dict."""

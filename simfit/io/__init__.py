@@ -1,0 +1,1 @@
+"""What simfit writes, whole or not at all: files, folders of results, and the cache."""
