@@ -1,6 +1,7 @@
 """The schema of a fit's experiment file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -245,7 +246,8 @@ class ModelSettings(Schema, frozen=True):
             raise ValueError(
                 "'parts' change simfit's own galaxies, so they go with no 'simulator' or 'library'"
             )
-        self.population.parameters, self.population.latents  # noqa: B018 (these refuse a name used twice)
+        for law in (self.population.law, *LAWS.values()):  # banks and comparisons of laws use ours
+            replace(self.population, law=law).check_names()
         return self
 
     @property

@@ -27,7 +27,9 @@ def _choices(settings: Any) -> Any:
     """What makes two experiments differ: not the ``fit`` section, nor keys that one leaves unset."""
     if not isinstance(settings, dict):
         return settings
-    return {key: _choices(value) for key, value in settings.items() if key != "fit" and value is not None}
+    return {
+        key: _choices(value) for key, value in settings.items() if key != "fit" and value not in (None, [])
+    }
 
 
 def _checksum(paths: list[Path]) -> str:

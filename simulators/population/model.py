@@ -69,6 +69,10 @@ class Population:
     def variants(self) -> dict[str, Theta]:
         return {name: values for part in (self.law, *self._others) for name, values in part.variants.items()}
 
+    def check_names(self) -> None:
+        """Refuse parts that give two parameters, or two latents, one name."""
+        _ = self.parameters, self.latents
+
     def unused(self, circumstances: Circumstances) -> dict[str, Unused]:
         """The parameters that a fit cannot speak of."""
         return {name: why for part in self._others for name, why in part.unused(circumstances).items()}
