@@ -121,7 +121,7 @@ class Part:
 
     def pilot(self, index: int) -> dict[str, float]:
         """The parameters of one of the `PILOTS`, which together should cover every likely value."""
-        return {name: parameter.along((index + 0.5) / PILOTS) for name, parameter in self.parameters.items()}
+        return {name: parameter.along(index / (PILOTS - 1)) for name, parameter in self.parameters.items()}
 
     def propose(self, theta: Theta) -> dict[str, float]:
         """Parameters to draw mocks at, so that they serve for any near ``theta``.
