@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from simfit.density.reduction import NormalScores
+from simfit.density.reduction import normal_axes
 from simfit.experiment import Experiment
 from simfit.fit.comparison import features
 from simfit.fit.design import BankPlan
@@ -56,7 +56,7 @@ def compare(name, bank_size, sheets):
     real, mock = (
         features(targets)[:, : len(STATISTICS)] for targets in (fit.comparison.targets, mocks.targets)
     )
-    scores, label = NormalScores(mock), np.repeat([0, 1], len(real))
+    scores, label = normal_axes(mock), np.repeat([0, 1], len(real))
     models = {
         "forest": RandomForestClassifier(100, min_samples_leaf=2, random_state=0),
         "logistic": LogisticRegression(),

@@ -15,6 +15,7 @@ from sklearn import metrics
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
+from simfit.density.reduction import NormalScores
 from simfit.labels import storage
 from simfit.labels.classifier import VoteClassifier
 from simfit.labels.classify import classify
@@ -22,7 +23,7 @@ from simfit.labels.consistency import check_labels
 from simfit.labels.methods import METHODS
 from simfit.labels.novelty import Novelty
 from simfit.labels.prevalence import corrected_fraction
-from simfit.labels.regressions import Lasso, NormalScores, PrincipalComponents, SupportVectors
+from simfit.labels.regressions import Lasso, PrincipalComponents, SupportVectors
 from simfit.labels.schema import Consistency
 from simfit.labels.scores import best_threshold, confusion, halves, majority, measures
 from simfit.labels.splits import SplitScores, Trial, chosen_on_training, run_trials

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from simfit.density.divergences import DIVERGENCES
 from simfit.density.kde import KernelDensity
-from simfit.density.reduction import LearnedAxes, NormalScores, principal_axes
+from simfit.density.reduction import LearnedAxes, normal_axes, principal_axes
 
 STEP, SHIFT = 0.002, 0.8
 GRID = np.arange(-12, 12, STEP)
@@ -66,7 +66,7 @@ def test_kde_on_adaptive_nodes_tells_samples_apart():
 
 def test_normal_scores_tame_tails_atoms_and_nan():
     values = np.r_[np.zeros(500), np.random.default_rng(0).pareto(0.5, 500) + 1][:, None]
-    scores = NormalScores(values)(np.array([[0.0], [1e300], [np.nan]]))[:, 0]
+    scores = normal_axes(values)(np.array([[0.0], [1e300], [np.nan]]))[:, 0]
     assert scores[0] == pytest.approx(special.ndtri(0.25))
     assert scores[2] < scores[0] < scores[1] < 3
 

@@ -13,7 +13,7 @@ from simulators.custom import one_line
 
 from ..density.divergences import DIVERGENCES, with_floor
 from ..density.kde import KernelDensity
-from ..density.reduction import NormalScores, Reduction
+from ..density.reduction import Reduction, normal_axes
 from ..errors import InputError
 from .outline import Outline
 from .posterior import Posterior
@@ -127,7 +127,7 @@ class Samples(_Simulated):
         checked: Mapping[str, int] | None = None,
     ) -> None:
         self._divergence = DIVERGENCES[divergence]
-        self._shape, self._reduce, self._scores = observed.shape, reduce, NormalScores(reduce(observed))
+        self._shape, self._reduce, self._scores = observed.shape, reduce, normal_axes(reduce(observed))
         self._kde = KernelDensity.for_samples(self._scores(reduce(observed)), len(observed))
         checked = checked or {f"column {i}": i for i in range(observed.shape[1])}
         self._outline = Outline(observed, checked)

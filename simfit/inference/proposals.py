@@ -8,7 +8,8 @@ from scipy import special
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-_FREEDOM = 12.0
+_FREEDOM = 12.0  # tails heavy enough to bound the weights, and light enough to waste few draws
+_WINGS_SHARE, _WINGS_WIDENING = 0.4, 24.0  # the widening of the variance is shared among the dimensions
 
 
 def gaussian_mixture(draws: NDArray, components: int, steps: int) -> tuple[NDArray, NDArray, NDArray]:
@@ -33,12 +34,21 @@ class Mixture:
         How many independent draws they are worth, which limits the number of components.
     widening
         A factor on each component's variance.
+    wings
+        Whether each component has a much wider twin (Hesterberg 1995). Without one, the broad wings of a
+        posterior with a sharp core are never tried, and nothing shows that they are missing.
     """
 
-    def __init__(self, draws: NDArray, independent: float, *, widening: float = 1.0) -> None:
+    def __init__(
+        self, draws: NDArray, independent: float, *, widening: float = 1.0, wings: bool = False
+    ) -> None:
         dimensions = draws.shape[1]
         components = int(np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, 12))
         self._shares, self._means, covariances = gaussian_mixture(draws, components, steps=25)
+        if wings:
+            self._shares = np.outer([1 - _WINGS_SHARE, _WINGS_SHARE], self._shares).ravel()
+            self._means = np.vstack([self._means] * 2)
+            covariances = np.vstack([covariances, (1 + _WINGS_WIDENING / dimensions) * covariances])
         self._roots = np.linalg.cholesky(widening * covariances)
         self._whiten = np.linalg.inv(self._roots).transpose(0, 2, 1)
         self._offsets = np.log(self._shares) - np.linalg.slogdet(self._roots)[1]

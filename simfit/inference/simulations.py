@@ -75,11 +75,13 @@ class Simulations:
         return len(self._z)
 
     def accept(self, size: float) -> tuple[Accepted, float]:
-        """The sample under the least tolerance that leaves ``size`` effective draws, and that tolerance."""
+        """The sample under the least tolerance from which on ``size`` effective draws are left, and that tolerance."""
         log_weights, distances = Priors.log_density(self._z) - self._log_proposed, self._rows[:, 0]
         weights = np.exp(log_weights - log_weights.max())
         worth = np.cumsum(weights) ** 2 / np.maximum(np.cumsum(weights**2), 1e-300)
-        tolerance = distances[np.argmax(worth >= size) if worth.max() >= size else np.argmax(worth)]
+        # The first to reach that size would be one that just leaves out a heavy draw, from the posterior's wings.
+        short = np.flatnonzero(worth[: np.argmax(worth)] < size)
+        tolerance = distances[short[-1] + 1 if short.size else 0]
         count = np.searchsorted(distances, tolerance, side="right")
         accepted = Accepted(self._z[:count], self._rows[:count, 1:], weights[:count] / weights[:count].sum())
         return accepted, float(tolerance)

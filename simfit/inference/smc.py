@@ -1,6 +1,7 @@
 """ABC by sequential Monte Carlo, with an adaptive tolerance, and the adjustments that can follow it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ ADJUSTMENTS = {one.name: one for one in (RegressionAdjustment(), MixtureAdjustme
 _GENERATIONS = 12  # in half of the budget
 _SPREAD = 8  # times the usual sample, from which proposals are made once a mixture will do the adjusting
 _DRAWS = 8000  # of an unadjusted sample, which is worth 1,000 at most
+_WIDENING = 1.5  # of a proposal's variance, shared among the parameters
 _FITTED = 4000  # draws that a proposal is fitted to
 
 
@@ -88,12 +90,15 @@ def abc_smc(
         accepted, tolerance = simulations.accept(size)
         # A mixture of regressions needs a spread of data more than a small tolerance.
         near = simulations.accept(_SPREAD * size)[0] if kept and run.spent > budget // 2 else accepted
-        proposal = Mixture(rng.choice(near.z, _FITTED, p=near.weights), size, widening=1 + 1.5 / len(priors))
+        fitted = partial(
+            Mixture, rng.choice(near.z, _FITTED, p=near.weights), size, widening=1 + _WIDENING / len(priors)
+        )
+        proposal = fitted(wings=True)
         run.tolerances.append(tolerance)
         # Counts rule out some discrete values altogether, which a normal likelihood never does.
         exact = tolerance == 0 or (priors.discrete.any() and accepted.matched.any())
         for one in adjustments if not exact and run.spent == _GENERATIONS * batch else ():
-            if posterior := one.halfway(run, proposal):
+            if posterior := one.halfway(run, fitted()):
                 return _recorded(posterior, run, one, {})
     worth = effective_size(accepted.weights)
     diagnostics = {"converged": bool(worth >= 0.99 * size), "effective_draws": worth}

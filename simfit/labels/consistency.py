@@ -8,7 +8,7 @@ from scipy.stats import norm
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
-from .regressions import NormalScores
+from ..density.reduction import NormalScores
 from .schema import Consistency
 
 GROUPS = ("small and faint", "large and bright")

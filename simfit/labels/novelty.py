@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
-from .regressions import NormalScores
+from ..density.reduction import NormalScores
 
 _REFERENCE, _AXES, _BLOCK = 4000, 40, 4096
 

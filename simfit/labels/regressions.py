@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoLarsIC, LinearRegression
@@ -14,26 +13,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-_LEVELS = np.linspace(0.002, 0.998, 64)
+from ..density.reduction import NormalScores
+
 _BLOCK = 2000  # rows of a kernel matrix at a time
-
-
-class NormalScores(TransformerMixin, BaseEstimator):
-    """Maps each column onto a unit normal by its ranks, which tames the tails of M and I. NaN becomes 0."""
-
-    def fit(self, X: NDArray, y: Any = None) -> Self:
-        ranked, known = np.sort(X, axis=0), np.isfinite(X).sum(axis=0)
-        places = np.rint(np.outer(_LEVELS, np.maximum(known - 1, 0))).astype(int)
-        self.knots_ = np.nan_to_num(np.take_along_axis(ranked, places, axis=0)).T
-        return self
-
-    def transform(self, X: NDArray) -> NDArray:
-        # Where knots repeat, interpolating from both ends puts the value in the middle of its ranks.
-        ranks = [
-            np.interp(column, knots, _LEVELS) + np.interp(-column, -knots[::-1], _LEVELS[::-1])
-            for column, knots in zip(X.T, self.knots_, strict=True)
-        ]
-        return np.nan_to_num(ndtri(0.5 * np.transpose(ranks)))
 
 
 class _Scaled(RegressorMixin, BaseEstimator):

@@ -1,6 +1,7 @@
 """Corrections that take a statistic back to its value at full depth, and their files."""
 
 import json
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from astropy.table import Column, Table
 from numpy.typing import NDArray
+from statsmodels.regression.quantile_regression import QuantReg
 
 from ..errors import InputError
 from ..io.files import FORMAT, check_format, check_measurement, read_summary, replacing
@@ -23,7 +25,8 @@ FEATURES = ("sn_median", "ellipticity", "sky_sigma", "size", "r50", "rpetro_circ
 FEWEST = 150
 _FOLDS = 5
 _COVERED = 0.99  # of the fitted galaxies have a leverage that is accepted
-_RIDGE = 1e-3
+_RIDGE = 1e-3  # keeps the leverage finite where a feature is constant
+_STEPS = 40
 _MAX_BYTES = 10**7
 
 
@@ -62,17 +65,16 @@ class MedianChange:
 
     @classmethod
     def fit(cls, rows: NDArray, truth: NDArray) -> Self:
-        """Least absolute deviations, by reweighted least squares."""
+        """By quantile regression."""
         low, high, change = rows.min(axis=0), rows.max(axis=0), rows[:, -1] - truth
         terms = _terms(rows, low, high)
         ridge = _RIDGE * np.eye(terms.shape[1])
         whitening = np.linalg.inv(np.linalg.cholesky(terms.T @ terms + ridge)).T
         whitening /= np.quantile(np.linalg.norm(terms @ whitening, axis=1), _COVERED)
-        scale, residuals = np.abs(change).mean() or 1.0, change
-        for _ in range(40):
-            weighted = terms.T / np.maximum(np.abs(residuals) / scale, 0.02)
-            coefficients = np.linalg.solve(weighted @ terms + ridge, weighted @ change)
-            residuals = change - terms @ coefficients
+        scale = np.abs(change).mean() or 1.0
+        # The steps are enough for the median, and the errors that it warns about are not used.
+        with warnings.catch_warnings(action="ignore"):
+            coefficients = scale * QuantReg(change / scale, terms).fit(0.5, max_iter=_STEPS).params
         return cls(low, high, whitening, coefficients, np.array([truth.min(), truth.max()]))
 
     def __call__(self, rows: NDArray) -> NDArray:
@@ -192,7 +194,7 @@ class Correction:
         """
         refused, inputs = np.zeros(len(table), bool), dict(table.columns)
         noise = np.asarray(table["sky_sigma"])
-        warnings = self.check(
+        doubts = self.check(
             calibrations, np.median(noise[noise > 0]) if (noise > 0).any() else np.nan, source
         )
         shifts = np.array([one.zero_point for one in calibrations], float) - np.float64(self.zero_point)
@@ -204,4 +206,4 @@ class Correction:
             table.add_column(column, table.colnames.index(name) + 1)
             refused |= np.isnan(values) & np.isfinite(table[name])
         beyond = f"{refused.sum():,} sources lie outside the correction's range for a statistic, and get NaN there."
-        return warnings + [beyond] * bool(refused.any())
+        return doubts + [beyond] * bool(refused.any())
