@@ -8,9 +8,9 @@ import numpy as np
 from astropy.table import Table
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.samples.forward import ForwardModel
+from simfit.samples.observed import observe
 
 CANDELS = Path(os.environ.get("SIMFIT_DATA", "../shared/data")) / "candels-statistics/statistics_iband.csv"
 TRIALS = 1000
@@ -26,7 +26,7 @@ def mocks():
             "model": {"evolution": "constant", "mergers": {"separation_arcsec": [0.5, 1.5]}},
         }
     )
-    survey = observe(given, Setup.from_experiment(given), None)
+    survey = observe(given, ForwardModel.from_experiment(given), None)
     return Table(survey.targets), survey.truth["merger"]
 
 

@@ -21,13 +21,11 @@ from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
 from simfit.config.settings import load
-from simfit.labels import annotator_report, reporting
-from simfit.labels.products import comparisons
-from simfit.labels.sample import open_voted
+from simfit.labels.predictors import Predictors, resolve
 from simfit.labels.schema import Classification
-from simfit.labels.scores import MEASURES, best_threshold, halves, majority, risk
 from simfit.labels.splits import Trial, run_trials
-from simfit.labels.zoo import reporting as zoo_reporting
+from simfit.labels.voted import open_voted
+from simfit.learning.scores import MEASURES, Spread, best_threshold, halves, majority, risk
 
 SHIPPED = Path(__file__).parents[1] / "experiments"
 DATA = Path(os.environ.get("SIMFIT_DATA", "../shared/data")).absolute()
@@ -50,7 +48,11 @@ def show(rows):
 
 def risks(summary):
     for name, question in summary["questions"].items():
-        for comparison, group in comparisons(question):
+        for comparison, group in {
+            "sets": question["sets"],
+            "methods": question["methods"],
+            **question["sweeps"],
+        }.items():
             for label, entry in group.items():
                 yield f"{name}, {comparison}, {label}", entry["risk"]
 
@@ -59,7 +61,7 @@ def forest(folder):
     """A thousand splits on one core, beside a plain loop over scikit-learn's forest on the first of them."""
     experiment = load(SHIPPED / "classify_mergers.yaml", Classification)
     voted = open_voted(experiment, None)
-    x = voted.galaxies.predictors(voted.galaxies.resolve((), ""), experiment.measure, None).values
+    x = Predictors.measured(voted.galaxies, resolve(voted.galaxies, (), ""), experiment.measure, None).values
     fractions, plain, spent = voted.questions["merger"].fractions, [], 0.0
     with threadpool_limits(1):
         start = time.process_time()
@@ -117,17 +119,20 @@ def shuffled(folder):
         max(found, key=lambda key: abs(found[key]["mean"] - 1) / found[key]["se"]),
     )
     print(f"{len(found)} risks, from {min(means):.3f} to {max(means):.3f} (target 1 within error)")
-    print(f"The farthest from 1 is {worst}: {reporting.plus_minus(found[worst], 'se')}")
+    print(f"The farthest from 1 is {worst}: {Spread(**found[worst]).text('se')}")
 
 
 def real_votes(folder, name, experiment, then):
     """Classify, then draw votes again with the changes ``then``."""
     summary = run("classify", folder, name, experiment)
-    show(reporting.headline(summary))
-    show([label, reporting.plus_minus(one)] for label, one in risks(summary))
+    show([label, Spread(**one).text()] for label, one in risks(summary))
     experiment = {key: value for key, value in experiment.items() if key != "classify"} | then
     summary = run("annotators", folder, f"{name}-annotators", experiment)
-    show([*annotator_report.headline(summary), *([line] for line in annotator_report.notes(summary))])
+    for question, one in summary["questions"].items():
+        show(
+            [question, f"{n} annotators", f"{its['median']:.3f}"]
+            for n, its in zip(one["counts"], one["risk"], strict=True)
+        )
 
 
 def ceers(folder):
@@ -174,7 +179,6 @@ def tree(folder):
     zoo = {"catalog": ZOO / "gz2_stripe82.csv.gz", "fractions": ["raw", "debiased"]}
     summary = run("classify", folder, "tree", {"zoo": zoo})
     print(f"{summary['n_galaxies']:,} rows, {len(summary['tasks'])} tasks (target 19,761 and 11)")
-    show(zoo_reporting.headline(summary))
 
 
 def zoo(folder):
@@ -185,8 +189,7 @@ def zoo(folder):
     for name, task in run("classify", folder, "zoo", experiment)["tasks"].items():
         for one in task["samples"]:
             scores = (
-                f"{method} {reporting.plus_minus(its, 'se')}"
-                for method, its in one.get("accuracy", {}).items()
+                f"{method} {Spread(**its).text('se')}" for method, its in one.get("accuracy", {}).items()
             )
             show([[name, f"{one['agreement']:g}", f"{one['per_class']} per class", *scores]])
     found = Table.read(folder / "zoo/catalog.ecsv")

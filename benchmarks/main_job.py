@@ -10,9 +10,9 @@ import numpy as np
 from commands import run_simfit
 from peer import run_statmorph, seconds
 
-from simfit.experiment import load_experiment
-from simfit.fit.observed import field_batch
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.samples.forward import ForwardModel
+from simfit.samples.surveys import survey_batch
 from simfit.survey.detection import Detector
 from simulators.population.latents import Chooser
 
@@ -22,8 +22,8 @@ EXPERIMENT = Path(__file__).parents[1] / "experiments" / "merger_frac.yaml"
 def one_mock():
     """Print the cost of a mock both ways, and return statmorph's share of the plain way."""
     experiment = load_experiment(EXPERIMENT)
-    batch = field_batch(experiment, Setup.from_experiment(experiment))
-    simulator, rng = batch.simulator, np.random.default_rng(0)
+    batch = survey_batch(experiment, ForwardModel.from_experiment(experiment))
+    simulator, rng = batch.model.simulator, np.random.default_rng(0)
     choose, instrument = Chooser(simulator.population.latents, batch.theta), simulator.instrument
     batch.measure(range(200))
     ours = seconds(lambda: batch.measure(range(1000))) / 1000

@@ -15,14 +15,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+from simfit.config.experiment import Experiment
 from simfit.density.reduction import normal_axes
-from simfit.experiment import Experiment
-from simfit.fit.comparison import features
-from simfit.fit.design import BankPlan
-from simfit.fit.fitting import fit_survey
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.fit.fitting import fit_on_bank
+from simfit.fit.plan import FitPlan
+from simfit.fit.space import features
 from simfit.report.style import sheet
+from simfit.samples.forward import ForwardModel
 from simfit.survey.targets import STATISTICS
 
 DATA = Path(os.environ.get("SIMFIT_DATA", "../shared/data")).absolute()
@@ -49,13 +48,10 @@ def compare(name, bank_size, sheets):
     experiment = Experiment.model_validate(
         {**SAMPLES[name], "parameters": {"m": 0}, "fit": {"bank_size": bank_size, "sampler": "emcee"}}
     )
-    setup = Setup.from_experiment(experiment)
-    survey = observe(experiment, setup, None)
-    fit = fit_survey(BankPlan(experiment=experiment, setup=setup, survey=survey, workers=None))
-    mocks, weights, rng = fit.comparison.mocks, fit.comparison.weights(fit.median), np.random.default_rng(0)
-    real, mock = (
-        features(targets)[:, : len(STATISTICS)] for targets in (fit.comparison.targets, mocks.targets)
-    )
+    fit = fit_on_bank(FitPlan.of(experiment, ForwardModel.from_experiment(experiment), None))
+    survey = fit.plan.galaxies
+    mocks, weights, rng = fit.likelihood.mocks, fit.likelihood.weights(fit.median), np.random.default_rng(0)
+    real, mock = (features(targets)[:, : len(STATISTICS)] for targets in (fit.plan.targets, mocks.targets))
     scores, label = normal_axes(mock), np.repeat([0, 1], len(real))
     models = {
         "forest": RandomForestClassifier(100, min_samples_leaf=2, random_state=0),
@@ -73,7 +69,8 @@ def compare(name, bank_size, sheets):
         areas.append([roc_auc_score(label, column) for column in rows.T])
     print(
         f"{name}: {len(real)} galaxies, "
-        f"merger fraction {np.median(fit.merger_fraction):.3f}, p = {fit.check.p_value:.2g} {fit.check.at_fault}"
+        f"merger fraction {fit.estimates['merger_fraction'].median:.3f}, "
+        f"p = {fit.check.p_value:.2g} {fit.check.at_fault}"
     )
     print(
         "  accuracy:",
@@ -91,7 +88,9 @@ def compare(name, bank_size, sheets):
             strict=False,
         )
         images = [
-            image for ours, theirs in pairs for image in (*map(survey.image, ours), *map(mocks.image, theirs))
+            image
+            for ours, theirs in pairs
+            for image in (*(survey.pixels[row].image for row in ours), *map(mocks.image, theirs))
         ]
         sheet(images, (["real"] * 6 + ["mock"] * 6) * (len(images) // 12), 12).savefig(
             sheets / f"{name}.png", dpi=110

@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 
 import simfit
-from simfit.fit.mocks import Batch
+from simfit.samples.mocks import Batch
 
 DISTINCT = 10_000
 measure, chunks, rendering = Batch.measure, {}, []

@@ -18,12 +18,12 @@ from scipy import ndimage, stats
 
 import simfit
 from simfit.config.settings import load
-from simfit.fit.setup import Setup
 from simfit.morphology.columns import LETTERS
+from simfit.samples.forward import ForwardModel
 from simfit.studies.corrections import Correction, features
 from simfit.studies.experiment import BiasExperiment
 from simfit.studies.redshift_bins import Shares, binned_trend
-from simfit.studies.views import BiasStudy
+from simfit.studies.study import BiasStudy
 from simfit.survey.detection import Detector
 from simulators.degradation import Degradation
 from simulators.presets import PRESETS
@@ -75,9 +75,9 @@ def candels(copies=50):
 def trend(repeats=1000):
     """Measured mocks, with redshifts drawn afresh so that there is no trend."""
     experiment = load(EXPERIMENTS / "depth_bias.yaml", BiasExperiment)
-    study = BiasStudy.prepare(experiment, Setup.from_experiment(experiment), 1)
+    study = BiasStudy.prepare(experiment, ForwardModel.from_experiment(experiment), 1)
     table = simfit.measure(
-        np.array([study.galaxies.read(row).image for row in range(1500)]), statistics=list("MID")
+        np.array([study.galaxies.pixels[row].image for row in range(1500)]), statistics=list("MID")
     )
     rng, edges = np.random.default_rng(0), np.linspace(0, 3, 16)
     print("share of trendless surveys with p < 0.05: ours (with the bins taken as independent)")
@@ -103,7 +103,7 @@ def trend(repeats=1000):
 def fresh_mocks(path, folder, files):
     """The median bias that the corrections leave in mocks of another seed."""
     experiment = load(path, BiasExperiment).model_copy(update={"seed": 2})
-    for view in BiasStudy.prepare(experiment, Setup.from_experiment(experiment), None).views(None)[1:]:
+    for view in BiasStudy.prepare(experiment, ForwardModel.from_experiment(experiment), None).views(None)[1:]:
         models = Correction.read(folder / next(name for name in files if view.name in files[name])).models
         cells = []
         for name in CORRECTED:

@@ -16,21 +16,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import simfit
-from simfit.experiment import load_experiment
+from simfit.config.experiment import load_experiment
 from simfit.fit.alternatives import compare_laws
 from simfit.fit.calibration import share_bank
 from simfit.fit.checks import check_fit
-from simfit.fit.design import BankPlan
-from simfit.fit.observed import field_batch, observe, selected_mocks
-from simfit.fit.setup import Setup
+from simfit.fit.plan import FitPlan
+from simfit.samples.forward import ForwardModel
+from simfit.samples.surveys import selected_mocks, survey_batch
 from simulators.instruments import AnalyticPSF
 from simulators.mocks import Simulator
 from simulators.population.model import Population
 from simulators.scenes import Scene
 
 EXPERIMENT = load_experiment(Path(__file__).parents[1] / "experiments" / "merger_frac.yaml")
-SETUP = Setup.from_experiment(EXPERIMENT)
-BATCH = field_batch(EXPERIMENT, SETUP)
+MODEL = ForwardModel.from_experiment(EXPERIMENT)
+BATCH = survey_batch(EXPERIMENT, MODEL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,19 +45,17 @@ class Rings(Simulator):
         return scene, truth
 
 
-def comparisons(batches, understate_noise=1.0):
+def likelihoods(batches, understate_noise=1.0):
     """The main job's model against each batch's survey."""
     surveys = selected_mocks([replace(batch, stream=5000 + i) for i, batch in enumerate(batches)], None)
     for records in surveys:
         records["target"]["sky_sigma"] /= understate_noise
-    design = BankPlan(
-        experiment=EXPERIMENT, setup=SETUP, survey=observe(EXPERIMENT, SETUP, None), workers=None
-    )
-    return design, map(share_bank(design, BATCH, surveys, 0), surveys)
+    plan = FitPlan.of(EXPERIMENT, MODEL, None)
+    return plan, map(share_bank(plan, BATCH, surveys, 0), surveys)
 
 
 def adequacy():
-    usual, rng = BATCH.simulator, np.random.default_rng(0)
+    usual, rng = BATCH.model.simulator, np.random.default_rng(0)
     wide = replace(
         usual, instrument=replace(usual.instrument, psf=AnalyticPSF(fwhm=1.3 * usual.instrument.psf.fwhm))
     )
@@ -70,8 +68,10 @@ def adequacy():
         "10% rings": (rings, 10, 1.0),
     }
     for name, (simulator, count, understate) in cases.items():
-        found = comparisons([replace(BATCH, simulator=simulator)] * count, understate)[1]
-        checks = [check_fit(comparison.at_best_fit(), rng) for comparison in found]
+        found = likelihoods([replace(BATCH, model=replace(MODEL, simulator=simulator))] * count, understate)[
+            1
+        ]
+        checks = [check_fit(likelihood.at_best_fit(), rng) for likelihood in found]
         blamed = Counter(statistic for check in checks for statistic in check.at_fault[:2]).most_common(3)
         print(
             f"{name}: {sum(not check.adequate for check in checks)} of {count} rejected; {blamed}", flush=True
@@ -85,12 +85,10 @@ def laws():
         "power_law_exponential": {"f0": 0.1, "m": 3.8, "cutoff": 1.4},
     }
     origins = [name for name in truths for _ in range(3)]
-    design, found = comparisons([replace(BATCH, theta=BATCH.theta | truths[name]) for name in origins])
-    for name, comparison in zip(origins, found, strict=True):
-        models = compare_laws(comparison.at_best_fit(), design, np.random.default_rng(0))
-        print(
-            f"{name:<24}", {law: round(model["probability"], 2) for law, model in models.items()}, flush=True
-        )
+    plan, found = likelihoods([replace(BATCH, theta=BATCH.theta | truths[name]) for name in origins])
+    for name, likelihood in zip(origins, found, strict=True):
+        models = compare_laws(likelihood.at_best_fit(), plan, np.random.default_rng(0))
+        print(f"{name:<24}", {law: round(found.probability, 2) for law, found in models.items()}, flush=True)
 
 
 def direct():

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import get_args
 
+from simfit.config.experiment import Experiment
 from simfit.config.settings import Schema
-from simfit.experiment import Experiment
 from simfit.labels.schema import Annotation, Classification
 from simfit.morphology.columns import COLUMNS, FLUX
 from simfit.studies.experiment import BiasExperiment

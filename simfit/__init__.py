@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .api import predict as predict
     from .api import run as run
-    from .api import trend as trend
     from .fit.calibration import calibrate as calibrate
     from .fit.result import FitResult as FitResult
     from .fit.result import load_fit as load_fit
     from .fit.simulation import simulate as simulate
     from .fit.workflow import infer as infer
     from .inference.any_simulator import abc as abc
+    from .labels.predict import predict as predict
     from .labels.training import train as train
     from .labels.wndchrm import features as features
     from .measuring.measurement import measure as measure
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from .studies.compare import compare as compare
     from .studies.spaces import divergence as divergence
     from .studies.spaces import reduce as reduce
+    from .studies.trend import trend as trend
 
 __version__ = "0.1.0"
 
@@ -36,13 +36,13 @@ _HOMES = {
     "infer": ".fit.workflow",
     "load_fit": ".fit.result",
     "measure": ".measuring.measurement",
-    "predict": ".api",
+    "predict": ".labels.predict",
     "reduce": ".studies.spaces",
     "run": ".api",
     "show": ".report.style",
     "simulate": ".fit.simulation",
     "train": ".labels.training",
-    "trend": ".api",
+    "trend": ".studies.trend",
 }
 __all__ = ["InputError", *_HOMES]
 

@@ -42,6 +42,11 @@ def _count(workers: int | None) -> int:
     return workers or loky.cpu_count()
 
 
+def threads_of(workers: Workers) -> int | None:
+    """For work on open files, which stays in this process."""
+    return workers if isinstance(workers, int) else None
+
+
 def _follow(parent: int) -> None:
     """Make a worker end when its parent does, however that ends, and leave Ctrl-C to the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

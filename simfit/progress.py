@@ -1,10 +1,13 @@
 """Progress bars, which show only on a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
+
+_Part = TypeVar("_Part")
 
 
 @contextmanager
@@ -17,3 +20,13 @@ def progress(description: str | None, total: int | None = None) -> Iterator[Call
         task = bar.add_task(f"{description or '':<30}", total=total)
         yield lambda steps: bar.advance(task, steps)
         bar.update(task, total=1, completed=1)
+
+
+def counted(
+    parts: Iterable[_Part], description: str, total: int | None, size: Callable[[Any], int] = len
+) -> Iterator[_Part]:
+    """The parts as they come, while a bar counts their rows."""
+    with progress(description, total) as advance:
+        for part in parts:
+            advance(size(part))
+            yield part

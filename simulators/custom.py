@@ -106,16 +106,8 @@ class Function:
         return image
 
 
-class FailedMock(Mock):
-    """Its image is empty, and ``error`` says why."""
-
-    error: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class CustomSimulator(Simulator):
-    """A mock that the function fails to make is a `FailedMock`."""
-
     function: Function
 
     def mock(self, choose: Chooser, rng: np.random.Generator) -> Mock:
@@ -126,6 +118,4 @@ class CustomSimulator(Simulator):
         try:
             return Mock(self.function(choose.theta, conditions, self.instrument, rng), truth, choose.record)
         except (Exception, SystemExit) as error:
-            failed = FailedMock(np.empty((0, 0), np.float32), truth, choose.record)
-            failed.error = one_line(error)
-            return failed
+            return Mock(np.empty((0, 0), np.float32), truth, choose.record, one_line(error))

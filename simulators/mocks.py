@@ -48,11 +48,12 @@ class Truth(NamedTuple):
 
 
 class Mock(NamedTuple):
-    """``latents`` is the `Chooser`'s record."""
+    """``latents`` is the `Chooser`'s record. ``error`` says why a user's simulator made no image."""
 
     image: NDArray
     truth: Truth
     latents: NDArray
+    error: str = ""
 
 
 def _draw(choose: Chooser, role: str, rng: np.random.Generator, name: str, context: float = 0) -> Any:

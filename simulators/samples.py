@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from .population import counts
 
+_MISSED_LIGHT = -0.07, 0.12  # mean and scatter of a total magnitude less the measured one
+
 
 class Conditions(NamedTuple):
     """One target's total magnitude, redshift, pixel noise, noise correlation and stamp shape."""
@@ -29,18 +31,18 @@ class Sample(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class FieldSample:
-    """Targets that follow the field counts over a range of magnitudes, all at one depth."""
+    """Targets that follow the field counts over a range of magnitudes, at one depth and any one ``redshift``."""
 
     magnitudes: tuple[float, float]
     noise: float
     correlation: float
     shape: tuple[int, int]
+    redshift: float | None = None
 
     def draw(self, rng: np.random.Generator) -> Conditions:
         magnitude = counts.draw_magnitude(*self.magnitudes, rng)
-        return Conditions(
-            magnitude, counts.draw_redshift(magnitude, rng), self.noise, self.correlation, self.shape
-        )
+        redshift = counts.draw_redshift(magnitude, rng) if self.redshift is None else self.redshift
+        return Conditions(magnitude, redshift, self.noise, self.correlation, self.shape)
 
     def typical_noise(self) -> tuple[float, float]:
         return self.noise, self.correlation
@@ -58,8 +60,7 @@ class ObservedSample:
 
     def draw(self, rng: np.random.Generator) -> Conditions:
         row = rng.integers(len(self.magnitude))
-        # Photometry misses some light, so total magnitudes are a little brighter than measured ones.
-        magnitude = float(self.magnitude[row]) + rng.normal(-0.07, 0.12)
+        magnitude = float(self.magnitude[row]) + rng.normal(*_MISSED_LIGHT)
         shape = int(self.shape[row, 0]), int(self.shape[row, 1])
         return Conditions(
             magnitude, float(self.redshift[row]), float(self.noise[row]), self.correlation, shape

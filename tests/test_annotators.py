@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from scipy.stats import binom
 
-from simfit.labels.annotators import enough
 from simfit.labels.panels import Panel, Repeat
+from simfit.labels.risks import enough
 from simfit.labels.votes import Ballots, Tally
 
 

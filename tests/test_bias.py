@@ -10,15 +10,16 @@ from scenery import gaussian, noise
 from scipy import stats
 from small_fits import USUAL
 
+import simfit
 from simfit.config.settings import load
 from simfit.errors import InputError
-from simfit.fit.setup import Setup
-from simfit.studies import bias, changes
+from simfit.samples.forward import ForwardModel
+from simfit.studies import changes
 from simfit.studies.corrections import Correction, MedianChange, fit_and_hold_out
 from simfit.studies.experiment import BiasExperiment
 from simfit.studies.fractions import merger_fractions
 from simfit.studies.products import select
-from simfit.studies.views import BiasStudy
+from simfit.studies.study import BiasStudy
 
 SMALL = {
     "seed": 2,
@@ -39,7 +40,7 @@ def write(folder, **changes):
 
 def views(path, workers=1):
     experiment = load(path, BiasExperiment)
-    return BiasStudy.prepare(experiment, Setup.from_experiment(experiment), workers).views(workers)
+    return BiasStudy.prepare(experiment, ForwardModel.from_experiment(experiment), workers).views(workers)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,8 @@ def study(tmp_path_factory):
         "statistics": ["C", "A", "G", "M20"],
         "merger_fractions": ["gini_m20", "asymmetry", "classifier"],
     }
-    return bias.run(write(folder, bias=given), folder / "out", workers=1)
+    outcome = simfit.run(write(folder, bias=given), folder / "out", workers=1)
+    return outcome.folder, outcome.summary
 
 
 def test_trimmed_means_and_their_errors():
@@ -143,12 +145,12 @@ def test_the_classifier_follows_a_fraction_that_it_is_not_told(tmp_path):
         return load(write(tmp_path, observed=observed, bias=given), BiasExperiment)
 
     for f0 in (0.05, 0.6):
-        study = BiasStudy.prepare(its := experiment(f0), Setup.from_experiment(its), 1)
+        study = BiasStudy.prepare(its := experiment(f0), ForwardModel.from_experiment(its), 1)
         deep = study.views(1)[:1]
-        table, _ = merger_fractions(its, deep, study.galaxies, 1)
+        table, _ = merger_fractions(its, deep, None, 1)
         truth, counted = table["fraction"]
         assert counted == pytest.approx(truth, abs=0.08)
-    assert merger_fractions(experiment(0.05), deep, study.galaxies, 1)[0]["fraction"][1] == counted
+    assert merger_fractions(experiment(0.05), deep, None, 1)[0]["fraction"][1] == counted
 
 
 def test_measure_applies_a_correction_to_fresh_mocks(study, cli, tmp_path):
@@ -156,7 +158,7 @@ def test_measure_applies_a_correction_to_fresh_mocks(study, cli, tmp_path):
     deep, shallow = views(
         write(tmp_path, seed=9, observed=observed, bias={"conditions": {"shallower_by": 2}})
     )
-    cube = np.array([shallow.image(row) for row in range(100)])
+    cube = np.array([shallow.galaxies.pixels[row].image for row in range(100)])
     fits.writeto(tmp_path / "cube.fits", cube)
     fits.writeto(tmp_path / "other_units.fits", 1000 * cube[:10])
     correction = study[0] / "correction-depth.json"
@@ -216,7 +218,7 @@ def test_the_fit_follows_galaxies_to_a_higher_redshift(tmp_path, short_chains):
             "merger_fractions": ["fit"],
         },
     )
-    rows = bias.run(path, tmp_path / "out", workers=1)[1]["merger_fractions"]
+    rows = simfit.run(path, tmp_path / "out", workers=1).summary["merger_fractions"]
     assert [row["method"] for row in rows] == ["truth", "fit"] * 2
     for truth, fit in zip(rows[::2], rows[1::2], strict=True):
         assert fit["lo95"] < truth["fraction"] < fit["hi95"] < fit["lo95"] + 0.4

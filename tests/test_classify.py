@@ -17,17 +17,17 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from simfit.density.reduction import NormalScores
 from simfit.labels import storage
-from simfit.labels.classifier import VoteClassifier
 from simfit.labels.classify import classify
 from simfit.labels.consistency import check_labels
 from simfit.labels.methods import METHODS
-from simfit.labels.novelty import Novelty
-from simfit.labels.prevalence import corrected_fraction
-from simfit.labels.regressions import Lasso, PrincipalComponents, SupportVectors
 from simfit.labels.schema import Consistency
-from simfit.labels.scores import best_threshold, confusion, halves, majority, measures
 from simfit.labels.splits import SplitScores, Trial, chosen_on_training, run_trials
-from simfit.labels.trees import Boosting, Forest
+from simfit.learning.classifier import VoteClassifier
+from simfit.learning.novelty import Novelty
+from simfit.learning.prevalence import corrected_fraction
+from simfit.learning.regressions import Lasso, PrincipalComponents, SupportVectors
+from simfit.learning.scores import best_threshold, confusion, halves, majority, measures
+from simfit.learning.trees import Boosting, Forest
 
 ROOT = Path(__file__).parents[1]
 RISK = 2
@@ -150,10 +150,10 @@ def test_corrected_fractions_cover_the_truth_of_a_sample_with_another_mix():
     for _ in range(60):
         hits, alarms = rng.binomial(100, 0.78), rng.binomial(900, 0.14)
         calls = rng.random(3000) < 0.3 * 0.78 + 0.7 * 0.14
-        found = corrected_fraction(calls, np.array([[900 - alarms, alarms], [100 - hits, hits]]))["corrected"]
-        covered.append(found["lo68"] < 0.3 < found["hi68"])
+        found = corrected_fraction(calls, np.array([[900 - alarms, alarms], [100 - hits, hits]])).corrected
+        covered.append(found.lo68 < 0.3 < found.hi68)
     assert np.mean(covered) == pytest.approx(0.68, abs=0.15)
-    assert corrected_fraction(calls, np.array([[450, 450], [48, 52]]))["corrected"] is None
+    assert corrected_fraction(calls, np.array([[450, 450], [48, 52]])).corrected is None
 
 
 @pytest.mark.parametrize("odds", [1.0, 0.3])
@@ -165,8 +165,8 @@ def test_the_label_check_recovers_a_bias_against_small_faint_galaxies(odds):
     found = check_labels(
         np.column_stack([statistic, size, size]), fractions, Consistency(size_cut=0, signal_cut=0)
     )
-    assert found["odds_ratio"]["value"] == pytest.approx(odds, rel=0.13)
-    assert (found["p_value"] < 0.01) == (odds != 1)
+    assert found.odds_ratio["value"] == pytest.approx(odds, rel=0.13)
+    assert (found.p_value < 0.01) == (odds != 1)
 
 
 def test_novelty_ranks_a_galaxy_off_the_sequence_first():
@@ -199,7 +199,7 @@ def two_files(tmp_path_factory):
             "label_free": "fit.json",
         },
     )
-    return folder, classify(path, folder / "out", workers=1)[1]
+    return folder, classify(path, folder / "out", workers=1).summary
 
 
 def test_the_papers_two_files_give_its_tables(two_files):
@@ -218,7 +218,7 @@ def test_the_papers_two_files_give_its_tables(two_files):
 def test_results_do_not_depend_on_the_workers(two_files):
     folder, summary = two_files
     with ThreadPoolExecutor(2) as pool:
-        assert classify(folder / "two.yaml", folder / "again", workers=pool)[1] == summary
+        assert classify(folder / "two.yaml", folder / "again", workers=pool).summary == summary
 
 
 def test_predict_takes_a_table_in_any_order_of_columns(two_files, cli):
@@ -276,7 +276,7 @@ def pairs(tmp_path_factory):
         classify={"splits": 4},
         sweeps={"band": {"J": "j_{id}.fits"}, "eta": [0.2], "smoothing": [0.8, 2]},
     )
-    return folder, classify(path, folder / "out", workers=1)[1]
+    return folder, classify(path, folder / "out", workers=1).summary
 
 
 def test_images_are_joined_by_id_and_swept(pairs):

@@ -16,11 +16,11 @@ from astropy.table import Table
 from scenery import galaxies
 from small_fits import TINY, write
 
-from simfit.experiment import load_experiment
-from simfit.fit.mocks import measure_batches
-from simfit.fit.observed import field_batch
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
 from simfit.parallel import cluster
+from simfit.samples.forward import ForwardModel
+from simfit.samples.mocks import measure_batches
+from simfit.samples.surveys import survey_batch
 
 
 def wait_for(condition):
@@ -53,7 +53,7 @@ def dask(tmp_path_factory):
 
 def test_a_bank_survives_a_killed_worker_and_equals_the_local_one(dask, tmp_path, monkeypatch):
     experiment = load_experiment(Path(__file__).parents[1] / "experiments" / "merger_frac.yaml")
-    batch = replace(field_batch(experiment, Setup.from_experiment(experiment)), size=1500)
+    batch = replace(survey_batch(experiment, ForwardModel.from_experiment(experiment)), size=1500)
     monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path / "local"))
     local = measure_batches([batch], 1, "")[0]
     monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path / "cluster"))

@@ -13,10 +13,10 @@ from scipy import stats
 from small_fits import SMALL
 
 import simfit
+from simfit.config.experiment import load_experiment
 from simfit.density.permutation import Strata
-from simfit.experiment import load_experiment
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.samples.forward import ForwardModel
+from simfit.samples.observed import observe
 
 
 def sample(rng, n, redshift=1.0, shift=0.0):
@@ -98,7 +98,7 @@ def test_a_tenth_of_pairs_is_told_from_a_quarter():
         given = load_experiment(
             {**SMALL, "seed": seed, "observed": observed, "model": model, "parameters": {}}
         )
-        return Table(observe(given, Setup.from_experiment(given), 1).targets)
+        return Table(observe(given, ForwardModel.from_experiment(given), 1).targets)
 
     few, again, many = measured(1, 0.1), measured(2, 0.1), measured(3, 0.25)
     assert simfit.compare(few, many).p_value < 0.01 < 0.05 < simfit.compare(few, again).p_value

@@ -7,11 +7,11 @@ import pytest
 from small_fits import TINY, width, write
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit.design import BankPlan
-from simfit.fit.direct import DirectProblem
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.fit.direct import DirectSampler
+from simfit.fit.plan import FitPlan
+from simfit.fit.problem import DensityProblem
+from simfit.samples.forward import ForwardModel
 
 BLOBS = """
 import numpy as np
@@ -33,17 +33,14 @@ OWN = {
 
 
 def test_direct_surveys_agree_with_the_bank(tmp_path):
-    experiment = load_experiment(write(tmp_path, **TINY))
-    setup = Setup.from_experiment(experiment)
-    design = BankPlan(experiment=experiment, setup=setup, survey=observe(experiment, setup, 1), workers=1)
-    space, _, mocks = design.prepare()
-    bank, rng = (
-        design.compare(space, mocks),
-        np.random.default_rng(0),
-    )
-    summarise = bank.summariser(np.array([0.3]))
+    experiment = load_experiment(write(tmp_path, **{**TINY, "fit": {"bank_size": 4000}}))
+    model = ForwardModel.from_experiment(experiment)
+    plan = FitPlan.of(experiment, model, 1)
+    space, _, mocks = plan.prepare()
+    bank, rng = plan.likelihood(space, mocks), np.random.default_rng(0)
+    summarise = DensityProblem(bank.observed, "kl", bank.simulate, bank).summariser(np.array([0.3]))
     for f0 in (0.05, 0.55):
-        direct = summarise(DirectProblem(bank, 1).simulate(np.full((12, 1), f0), rng))
+        direct = summarise(DirectSampler(plan, bank).simulate(np.full((12, 1), f0), rng))
         banked = summarise(bank.simulate(np.full((500, 1), f0), rng))
         assert abs(banked.mean()) > 2 * banked.std()
         assert direct.mean() == pytest.approx(banked.mean(), abs=1.2 * banked.std())
@@ -80,11 +77,11 @@ def test_galaxies_that_a_users_simulator_cannot_make(cli):
 def test_a_users_simulator_is_compared_by_the_chosen_divergence(cli, monkeypatch):
     def stop(problem, *_, **__):
         floor = 0.5 / 14
-        p, q = problem.observed, np.eye(3)[:1]
+        p, q = problem.observed, np.eye(3)[None, :1]
         assert problem.distance(q) == pytest.approx([np.abs(p - q).sum() / 2 / (1 + 3 * floor)])
         raise simfit.InputError("stopped")
 
-    monkeypatch.setattr("simfit.fit.custom.abc_smc", stop)
+    monkeypatch.setattr("simfit.fit.direct.abc_smc", stop)
     Path("blobs.py").write_text(BLOBS)
     with pytest.raises(simfit.InputError, match=r"stopped.*RuntimeError: unlucky"):
         simfit.run(write(".", **OWN, comparison={"divergence": "tv", "space": "pca"}), "out", workers=1)

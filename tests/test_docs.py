@@ -16,7 +16,7 @@ from scenery import galaxies, gaussian
 
 import simfit
 from simfit.cli import app
-from simfit.experiment import Experiment
+from simfit.config.experiment import Experiment
 from simfit.labels.schema import Annotation, Classification
 from simfit.labels.zoo.tree import Tree
 from simfit.morphology.columns import Flag
@@ -100,6 +100,8 @@ def test_python_examples_run(page):
 
 def test_the_tutorial(cli, short_chains):
     page, (stamps, _) = ROOT / "docs/tutorial.md", galaxies(36)
+    for stamp in stamps[::4]:
+        stamp += gaussian(2.5, 56, 48, side=84) * 0.6 * stamp.sum() / gaussian(2.5, 56, 48, side=84).sum()
     fits.writeto("mosaic.fits", 0.01 * np.vstack([np.hstack(row) for row in np.split(stamps, 6)]))
     fits.writeto("weight.fits", np.full((504, 504), 1e4))
     fits.writeto("psf.fits", gaussian(1.27, 10, 10, side=21))
@@ -111,7 +113,8 @@ def test_the_tutorial(cli, short_chains):
     made = {}
     exec(blocks(page, "python")[0], made)
     assert made["summary"]["n_observed"] >= 30
-    assert 0 < len(made["likely"]) < 25
+    paired = made["likely"]["id"].astype(int) % 4 == 0
+    assert paired.sum() >= 5 and paired.mean() > 0.7
 
 
 def test_flags_are_listed_in_the_order_of_their_bits():

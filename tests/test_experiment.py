@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from simfit import InputError
+from simfit.config.experiment import load_experiment
 from simfit.config.priors import Parameters
-from simfit.experiment import load_experiment
-from simfit.fit.setup import Setup
+from simfit.samples.forward import ForwardModel
 
 GOOD = "observed: {mock: {n: 100}}\ninstrument: {preset: hst-wfc3-f160w}\n"
 
@@ -84,9 +84,9 @@ def test_each_kind_of_prior(tmp_path):
 
 def test_overrides_replace_a_presets_fields(tmp_path):
     text = GOOD.replace("f160w}", "f160w, fwhm: 0.3, depth: {magnitude: 28.4, radius_arcsec: 0.17}}")
-    setup, usual = (Setup.from_experiment(load(tmp_path, given)) for given in (text, GOOD))
-    assert setup.instrument.pixel_noise == pytest.approx(usual.instrument.pixel_noise / 10**0.4)
-    assert setup.population.mergers.separation == (0.75, 1.5)
+    model, usual = (ForwardModel.from_experiment(load(tmp_path, given)) for given in (text, GOOD))
+    assert model.instrument.pixel_noise == pytest.approx(usual.instrument.pixel_noise / 10**0.4)
+    assert model.population.mergers.separation == (0.75, 1.5)
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from PIL import Image
 from scenery import galaxies, gaussian, noise
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.samples.forward import ForwardModel
+from simfit.samples.observed import observe
 from simfit.survey import images as image_files
 from simfit.survey.catalogues import read_catalogue
 
@@ -198,7 +198,7 @@ def test_a_fit_takes_a_pair_in_a_mosaic_as_one_target(measure, catalog):
         "parameters: {m: 0}\nselection: {magnitude: [10, 19]}"
     )
     experiment = load_experiment(Path("e.yaml"))
-    survey = observe(experiment, Setup.from_experiment(experiment), 1)
+    survey = observe(experiment, ForwardModel.from_experiment(experiment), 1)
     assert survey.used.sum() == (13 if catalog else 15)
     assert not catalog or survey.used[-2:].tolist() == [False, True]
 

@@ -15,11 +15,13 @@ from sklearn.metrics import roc_auc_score
 from small_fits import FIXED, TINY, TRUTH, width, write
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit import design, fitting
-from simfit.fit.mocks import measure_batches
-from simfit.fit.observed import field_batch, observe
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.fit import fitting
+from simfit.fit.plan import FitPlan
+from simfit.samples.forward import ForwardModel
+from simfit.samples.mocks import measure_batches
+from simfit.samples.observed import observe
+from simfit.samples.surveys import survey_batch
 from simfit.survey.targets import STATISTICS
 
 
@@ -99,7 +101,7 @@ def test_another_experiments_results_are_kept(fitted, cli):
 
 def test_mocks_depend_on_neither_the_workers_nor_a_damaged_cache(tmp_path, monkeypatch):
     experiment = load_experiment(write(tmp_path))
-    batch, runs = field_batch(experiment, Setup.from_experiment(experiment)), []
+    batch, runs = survey_batch(experiment, ForwardModel.from_experiment(experiment)), []
     for folder, workers in (("one", 1), ("two", 2), ("two", 1)):
         monkeypatch.setenv("SIMFIT_CACHE", str(tmp_path / folder))
         runs.append(measure_batches([batch], workers, "")[0].tobytes())
@@ -111,7 +113,7 @@ def test_mocks_depend_on_neither_the_workers_nor_a_damaged_cache(tmp_path, monke
 def test_whatever_shapes_a_bank_changes_its_key(tmp_path):
     def key(**changes):
         experiment = load_experiment(write(tmp_path, **changes))
-        return field_batch(experiment, Setup.from_experiment(experiment))
+        return survey_batch(experiment, ForwardModel.from_experiment(experiment))
 
     changes = [
         {},
@@ -132,7 +134,7 @@ def test_simulated_images_measure_like_the_mock_survey(fitted, cli):
     experiment = load_experiment(
         write(".", observed={"images": "mocks/images.fits", "catalog": "mocks/truth.ecsv"})
     )
-    survey = observe(experiment, Setup.from_experiment(experiment), 1)
+    survey = observe(experiment, ForwardModel.from_experiment(experiment), 1)
     for name in STATISTICS:
         np.testing.assert_array_equal(survey.targets[name], fitted.catalog[name])
 
@@ -216,10 +218,10 @@ def test_the_cache_command(cli, monkeypatch, tmp_path):
 def test_the_bank_grows_where_the_posterior_finds_it_thin(tmp_path, monkeypatch):
     free = {**TINY["parameters"], "size_offset": {"uniform": [-1, 1]}}
     given = load_experiment(write(tmp_path, **{**TINY, "parameters": free, "fit": {"sampler": "emcee"}}))
-    setup, sample = Setup.from_experiment(given), fitting.sample
-    monkeypatch.setattr(design, "SMALLEST_BANK", 2000)
-    plan = design.BankPlan(experiment=given, setup=setup, survey=observe(given, setup, 1), workers=1)
-    first = len(fitting.fit_survey(plan).comparison.mocks.batches)
+    model, sample = ForwardModel.from_experiment(given), fitting.sample
+    monkeypatch.setattr("simfit.fit.plan.SMALLEST_BANK", 2000)
+    plan = FitPlan.of(given, model, 1)
+    first = len(fitting.fit_on_bank(plan).likelihood.mocks.batches)
 
     def straying(*arguments):
         monkeypatch.setattr(fitting, "sample", sample)
@@ -228,5 +230,5 @@ def test_the_bank_grows_where_the_posterior_finds_it_thin(tmp_path, monkeypatch)
         return posterior
 
     monkeypatch.setattr(fitting, "sample", straying)
-    batches = fitting.fit_survey(plan).comparison.mocks.batches
+    batches = fitting.fit_on_bank(plan).likelihood.mocks.batches
     assert [batch.theta["size_offset"] for batch in batches[first:]] == [0.99]

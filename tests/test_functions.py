@@ -10,11 +10,11 @@ import pytest
 from small_fits import write
 
 import simfit
+from simfit.config.experiment import load_experiment
 from simfit.config.imports import Imports
-from simfit.experiment import load_experiment
-from simfit.fit.mocks import Failures, measure_batches
-from simfit.fit.observed import field_batch, selected_mocks
-from simfit.fit.setup import Setup
+from simfit.samples.forward import ForwardModel
+from simfit.samples.mocks import Failures, measure_batches
+from simfit.samples.surveys import selected_mocks, survey_batch
 from simulators.custom import IMPORTED, searching
 
 # The trial images, at the priors' centre, never reach the helper.
@@ -51,11 +51,11 @@ def batch(folder):
         parameters={"x": {"uniform": [0, 1]}},
     )
     experiment = load_experiment(path)
-    return field_batch(experiment, Setup.from_experiment(experiment))
+    return survey_batch(experiment, ForwardModel.from_experiment(experiment))
 
 
 def side(folder, workers=1):
-    return measure_batches([batch(folder)], workers, None, everything=True)[0]["shape"][0, 0]
+    return measure_batches([batch(folder)], workers, None, everything=True)[0]["target"]["stamp_height"][0]
 
 
 @pytest.mark.parametrize(

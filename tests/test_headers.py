@@ -12,9 +12,9 @@ from scenery import gaussian, noise, tangent
 
 import simfit
 from simfit import InputError
-from simfit.experiment import load_experiment
-from simfit.fit.observed import observe
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.samples.forward import ForwardModel
+from simfit.samples.observed import observe
 from simfit.survey import images
 from simfit.survey.images import open_image
 from simfit.survey.psfs import read_psf
@@ -300,10 +300,10 @@ def test_the_pixel_is_added_to_a_psf_that_lacks_it(samples, cards, has_pixel, la
     assert np.abs(ours - star / star.sum()).max() < 0.01 * star.max()
 
 
-def setup_of(observed, instrument):
+def model_of(observed, instrument):
     Path("e.yaml").write_text(f"observed: {observed}\ninstrument: {instrument}\nparameters: {{m: 0}}\n")
     experiment = load_experiment(Path("e.yaml"))
-    return experiment, Setup.from_experiment(experiment)
+    return experiment, ForwardModel.from_experiment(experiment)
 
 
 @pytest.mark.parametrize(
@@ -319,7 +319,7 @@ def setup_of(observed, instrument):
 )
 def test_a_presets_zero_point_and_gain_follow_the_images(preset, changes, cards, zero_point):
     observed = f"{{images: {write({}, (GALAXY, cards))}}}" if cards else "{mock: {n: 10}}"
-    ours, usual = setup_of(observed, f"{{preset: {preset}{changes}}}")[1].instrument, PRESETS[preset]
+    ours, usual = model_of(observed, f"{{preset: {preset}{changes}}}")[1].instrument, PRESETS[preset]
     assert ours.zero_point == pytest.approx(zero_point, abs=1e-3)
     assert ours.flux(22) * ours.gain == pytest.approx(usual.flux(22) * usual.gain)
     assert ours.depth == usual.depth
@@ -346,7 +346,7 @@ def stamps_in_their_own_units(cards):
 )
 def test_a_fit_uses_each_headers_zero_point(cards, instrument):
     stamps_in_their_own_units(cards)
-    survey = observe(*setup_of("{images: 'g*.fits'}", instrument), 1)
+    survey = observe(*model_of("{images: 'g*.fits'}", instrument), 1)
     np.testing.assert_allclose(survey.targets["magnitude"], 20, atol=0.03)
 
 
@@ -367,4 +367,4 @@ def test_a_fit_uses_each_headers_zero_point(cards, instrument):
 def test_a_fit_refuses_what_the_header_contradicts(cards, instrument, words):
     stamps_in_their_own_units(cards)
     with pytest.raises(InputError, match=words):
-        observe(*setup_of("{images: 'g*.fits'}", instrument), 1)
+        observe(*model_of("{images: 'g*.fits'}", instrument), 1)

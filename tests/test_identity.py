@@ -12,7 +12,7 @@ from scenery import gaussian, noise
 
 import simfit
 from simfit import InputError
-from simfit.labels.galaxies import Galaxies
+from simfit.labels.galaxies import from_images, from_table
 from simfit.survey.naming import file_ids, pair_files
 
 FLUXES = {"1": 2000, "2": 4000, "10": 8000}
@@ -91,13 +91,13 @@ def test_each_image_gets_its_own_map(cli, folders, images, segmap):
     assert cli("measure", *images.split(), "--segmap", segmap, "--statistics", "G", "-o", "out.ecsv")[0] == 0
     table = Table.read("out.ecsv")
     assert [f"{label}/data.fits" for label in table["label"]] == table["file"].tolist()
-    assert Galaxies.from_table(Path("out.ecsv")).ids == list(map(str, table["label"]))
+    assert from_table(Path("out.ecsv")).ids == list(map(str, table["label"]))
 
 
 def test_files_of_one_name_keep_their_own_figures_and_ids(cli, folders):
     assert cli("measure", "*/data.fits", "--central", "--diagnostics", "figures", "-o", "out.ecsv")[0] == 0
     assert {path.name for path in Path("figures").iterdir()} == {"1-0.png", "2-0.png", "10-0.png"}
-    assert Galaxies.from_images([Path("*/data.fits")]).ids == ["1", "2", "10"]
+    assert from_images([Path("*/data.fits")]).ids == ["1", "2", "10"]
 
 
 @pytest.mark.parametrize(("column", "label"), [("NUMBER", 1), ("id", 2)])

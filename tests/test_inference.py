@@ -209,7 +209,7 @@ def test_model_probabilities_match_the_closed_form():
     evidence = np.array(
         [stats.norm.pdf(OBSERVED, 0, np.hypot(width, SIGMA)).prod() for width in widths.values()]
     )
-    found = [model["probability"] for model in choose(models, np.random.default_rng(0)).values()]
+    found = [model.probability for model in choose(models, np.random.default_rng(0)).values()]
     assert found == pytest.approx(evidence / evidence.sum(), rel=0.05)
 
 
@@ -218,9 +218,9 @@ def test_calibration_finds_narrow_and_biased_posteriors(width, shift):
     rng = np.random.default_rng(0)
     found = assess(place(np.zeros(2000), rng.normal(shift, 1, 2000) + rng.normal(0, width, (1000, 2000))))
     covered = np.diff(stats.norm(shift).cdf(stats.norm(0, width).interval(0.68)))[0]
-    assert found["coverage68"] == pytest.approx(covered, abs=3 * found["coverage68_error"])
-    assert found["bias"] == pytest.approx(shift, abs=3 * found["bias_error"])
-    assert (found["rank_p_value"] > 0.01) == ((width, shift) == (1, 0))
+    assert found.coverage68 == pytest.approx(covered, abs=3 * found.coverage68_error)
+    assert found.bias == pytest.approx(shift, abs=3 * found.bias_error)
+    assert (found.rank_p_value > 0.01) == ((width, shift) == (1, 0))
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from scenery import gaussian, noise
 from small_fits import USUAL
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
+from simfit.samples.forward import ForwardModel
 from simulators.instruments import AnalyticPSF
 from simulators.rendering import render
 from simulators.scenes import Scene
@@ -116,10 +116,12 @@ def test_a_labelled_library_serves_as_a_bank(write):
 
 @pytest.mark.parametrize("fwhm", [0.0, 0.1])
 def test_library_images_get_only_the_blur_that_they_lack(write, fwhm):
-    setup = Setup.from_experiment(load_experiment(write(model={"library": write_library(fwhm)})))
+    model = ForwardModel.from_experiment(load_experiment(write(model={"library": write_library(fwhm)})))
     scene, sharp = Scene(), Scene(blobs=[np.array([[5.0, 0, 0, 6 * 0.02]])])
-    setup.library.add(scene, 0, 5.0, 0j, setup.library.physical_radius(0, 1.0), np.random.default_rng(0))
-    drawn, expected = (render(one, setup.instrument.psf, 0.06, (64, 64)) for one in (scene, sharp))
+    model.simulator.library.add(
+        scene, 0, 5.0, 0j, model.simulator.library.physical_radius(0, 1.0), np.random.default_rng(0)
+    )
+    drawn, expected = (render(one, model.instrument.psf, 0.06, (64, 64)) for one in (scene, sharp))
     assert drawn.sum() == pytest.approx(expected.sum(), rel=0.005)
     assert drawn.max() == pytest.approx(expected.max(), rel=0.05)
 

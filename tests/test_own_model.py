@@ -9,10 +9,10 @@ from scipy import stats
 from small_fits import FIXED, SMALL, TINY, width, write
 
 import simfit
-from simfit.experiment import load_experiment
-from simfit.fit.observed import field_batch
-from simfit.fit.setup import Setup
+from simfit.config.experiment import load_experiment
 from simfit.inference.bank import Bank
+from simfit.samples.forward import ForwardModel
+from simfit.samples.surveys import survey_batch
 from simulators import Latent, MergerLaw, Parameter, Part
 
 MANUAL = (Path(__file__).parents[1] / "docs/own-model.md").read_text(encoding="utf-8")
@@ -80,8 +80,7 @@ def test_a_new_parameter_is_fitted_and_calibrated():
         assert_recovered(summary, "f0", 0.6)
     summary = simfit.calibrate(given, "calibration", surveys=4, banks=1, sampler="emcee").summary
     assert summary["headline"] == ["merger_fraction", "f0", "log_nucleus"]
-    if abs(summary["samplers"]["emcee"]["parameters"]["log_nucleus"]["bias"]) >= 0.15:
-        pytest.xfail("the truth lies at the prior's end, and a calibration's bank does not grow to reach it")
+    assert abs(summary["samplers"]["emcee"]["parameters"]["log_nucleus"]["bias"]) < 0.15
 
 
 @pytest.mark.slow
@@ -94,7 +93,7 @@ def test_a_law_is_calibrated():
 def test_a_part_changes_the_pixels_and_an_edit_the_cache_key():
     def batch(parts):
         given = load_experiment(write(".", **{**TINY, "model": {**TINY["model"], "parts": parts}}))
-        return field_batch(given, Setup.from_experiment(given))
+        return survey_batch(given, ForwardModel.from_experiment(given))
 
     Path("nuclei.py").write_text(PART)
     faint, again = batch(["nuclei:Nuclei"]), batch(["nuclei:Nuclei"])

@@ -14,8 +14,9 @@ from small_fits import TINY, write
 import simfit
 from simfit import InputError
 from simfit.labels.classify import _label_free
-from simfit.labels.galaxies import Galaxies
+from simfit.labels.galaxies import from_table
 from simfit.labels.model import TrainedModel
+from simfit.labels.predictors import resolve
 from simfit.survey.tables import numbers, read_table
 
 RELEASED = Path(__file__).with_name("released")
@@ -53,13 +54,13 @@ def test_a_correction_gives_the_same_values(cli):
 
 
 def test_features_the_truth_the_summary_and_the_posterior_open():
-    galaxies = Galaxies.from_table(RELEASED / "features.fits")
-    names = galaxies.resolve((), "")
+    galaxies = from_table(RELEASED / "features.fits")
+    names = resolve(galaxies, (), "")
     again = simfit.features(fits.getdata(RELEASED / "images.fits"), workers=1)
     assert (galaxies.ids, names) == (["0", "1", "2", "3"], tuple(again.colnames))
     np.testing.assert_allclose(numbers(galaxies.table, names[100]), again[names[100]], rtol=1e-4)
     assert len(read_table(RELEASED / "truth.ecsv")) == 4
-    assert _label_free(RELEASED) == SUMMARY["merger_fraction"]
+    assert _label_free(RELEASED)._asdict() == SUMMARY["merger_fraction"]
     draws = arviz.from_netcdf(RELEASED / "posterior.nc").posterior["merger_fraction"]
     assert float(draws.median()) == pytest.approx(SUMMARY["merger_fraction"]["median"], abs=0.03)
 

@@ -92,7 +92,7 @@ def test_a_folder_of_our_own_results_keeps_a_file_that_the_user_put_there(cli):
 )
 def test_an_unwritable_output_is_found_before_the_work(cli, cube, monkeypatch, arguments):
     monkeypatch.setattr("simfit.survey.sources.measure_source", None)
-    monkeypatch.setattr("simfit.fit.workflow.observe", None)
+    monkeypatch.setattr("simfit.fit.plan.observe", None)
     write(".", **TINY)
     Path("folder.csv").mkdir()
     status, printed = cli(*arguments.split())
@@ -125,7 +125,7 @@ def test_a_damaged_chunk_is_not_used(damage):
     assert cache.load_array("test/chunk") is None
 
 
-@pytest.mark.parametrize("name", ["simfit/fit/mocks.py", "simfit/survey/targets.py", "simulators/sky.py"])
+@pytest.mark.parametrize("name", ["simfit/samples/mocks.py", "simfit/survey/targets.py", "simulators/sky.py"])
 def test_the_cache_key_covers_the_code_behind_a_mock(monkeypatch, name):
     before, read = cache._code(), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda path: read(path) + b"#" * path.match(name))

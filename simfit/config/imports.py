@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import sys
 import sysconfig
 import warnings
@@ -12,9 +13,19 @@ from importlib.machinery import ModuleSpec, all_suffixes
 from importlib.util import cache_from_source
 from pathlib import Path
 
+from simulators.custom import Function, searching
+
 _OURS = ("simfit", "simulators")  # the cache keys these itself
 _BY_NAME = {"import_module", "__import__", "resolve_name", "spec_from_file_location", "run_path", "exec"}
 _STANDARD = Path(sysconfig.get_path("stdlib"))
+
+
+def fresh_function(name: str, folder: Path) -> tuple[Function, "Imports"]:
+    """``module:name``, sought in ``folder`` first, which will be imported afresh; and what it imports."""
+    with searching(folder):
+        imports = Imports(re.split("[.:]", name)[0])
+    imports.drop_bytecode()
+    return Function(name, folder, tuple(imports.own)), imports
 
 
 class Imports:

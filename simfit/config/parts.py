@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import pickle
-import re
 import sys
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,12 +10,12 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from simulators.custom import IMPORTED, Function, one_line, searching
+from simulators.custom import IMPORTED, one_line, searching
 from simulators.population.laws import MergerLaw
 from simulators.population.parameters import Parameter
 from simulators.population.parts import Packed, Part
 
-from .imports import Imports
+from .imports import Imports, fresh_function
 
 _Kind = TypeVar("_Kind", bound=Part)
 _TAKEN = "merger_fraction", "merger_rate_per_gyr", "chain", "draw"  # by results
@@ -51,11 +50,9 @@ def name_of(part: Any) -> str:
 def _import(name: str, folder: Path) -> tuple[Any, bytes]:
     """The object, imported afresh, and what identifies its source."""
     IMPORTED.forget()
-    with searching(folder):
-        imports = Imports(re.split("[.:]", name)[0])
-    imports.drop_bytecode()
+    function, imports = fresh_function(name, folder)
     try:
-        return Function(name, folder, tuple(imports.own)).resolve(), name.encode() + imports.fingerprint()
+        return function.resolve(), name.encode() + imports.fingerprint()
     except (Exception, SystemExit) as error:
         raise ValueError(f"cannot import {name}: {one_line(error)}") from error
 
@@ -64,11 +61,8 @@ def _pack(part: Part, folder: Path, source: bytes | None) -> Packed:
     """The part with the user's code inside it, since a worker may hold an older import of that code, or none."""
     with searching(folder):
         own = Imports(type(part).__module__.partition(".")[0]).own
-    modules = [
-        sys.modules[name]
-        for name in own.keys() - cloudpickle.list_registry_pickle_by_value()
-        if name in sys.modules
-    ]
+    names = (own.keys() & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value()
+    modules = [sys.modules[name] for name in names]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 from scipy import stats
 
+from simulators.population.laws import LAWS, MOST_BINS, Binned
+from simulators.population.model import Population
 from simulators.population.parameters import Parameter
+from simulators.population.parts import Circumstances
 
 from ..errors import InputError
 from ..inference.priors import Priors
-from .settings import Positive, PositiveRange, Range, Schema
+from .settings import Positive, PositiveRange, Range, Schema, unknown_key
 
 
 class Prior(Schema, frozen=True):
@@ -49,8 +52,7 @@ def _as_prior(value: Any) -> Any:
             )
         return {"fixed": value}
     return {
-        {"loguniform": "log_uniform", "log-uniform": "log_uniform"}.get(key, key): item
-        for key, item in value.items()
+        "log_uniform" if key in ("loguniform", "log-uniform") else key: item for key, item in value.items()
     }
 
 
@@ -59,6 +61,33 @@ GivenPrior = Annotated[Prior, BeforeValidator(_as_prior)]
 
 def fixed_values(given: Mapping[str, Prior]) -> dict[str, float]:
     return {name: prior.fixed for name, prior in given.items() if prior.fixed is not None}
+
+
+def check_spans(population: Population, key: str, spans: Mapping[str, tuple[float, float]]) -> None:
+    """Refuse a parameter that the model lacks, or a range of values that leaves its limits."""
+    for name, (low, high) in spans.items():
+        if name not in population.parameters:
+            if any(name in law.parameters for law in (*LAWS.values(), Binned(tuple(range(MOST_BINS + 1))))):
+                has = ", ".join(population.law.parameters)
+                raise ValueError(f"{key}.{name}: with this 'model.evolution', f(z) has {has}")
+            raise ValueError(f"{key}: {unknown_key(name, population.parameters)}")
+        least, most = population.parameters[name].limits
+        if low < least or high > most:
+            raise ValueError(f"{key}: {name} must stay within [{least:g}, {most:g}]")
+
+
+def implied_values(
+    population: Population, given: Mapping[str, Prior], circumstances: Circumstances
+) -> dict[str, float]:
+    """The parameters that a fit cannot speak of, at values that do no harm.
+
+    A prior on one is refused, unless it fixes that value or the usual one, which asks for nothing.
+    """
+    unused = population.unused(circumstances)
+    for name, (value, reason) in unused.items():
+        if name in given and given[name].fixed not in (value, population.usual[name]):
+            raise InputError(f"parameters.{name} cannot be used here, since {reason}; remove it")
+    return {name: value for name, (value, _) in unused.items()}
 
 
 @dataclass(frozen=True)
@@ -86,7 +115,9 @@ class Parameters:
 
     def named(self, theta: NDArray) -> dict[str, Any]:
         """Every parameter by name, from free values of shape (parameters,) or (k, parameters)."""
-        return {**self.fixed, **dict(zip(self.priors.names, theta.T, strict=True))}
+        return self.fixed | dict(
+            zip(self.priors.names, theta.T if theta.ndim > 1 else theta.tolist(), strict=True)
+        )
 
     def free(self, named: dict[str, float]) -> NDArray:
         """The inverse of `named`."""

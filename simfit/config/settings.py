@@ -46,6 +46,15 @@ def one_of(choices: Any) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _column_names(given: Any) -> list[str]:
+    """``NAME`` or ``FIRST=SECOND`` for each column, from text with commas, a list of such texts, or a dict."""
+    if isinstance(given, Mapping):
+        return [f"{first}={second}" for first, second in given.items()]
+    texts = [given] if isinstance(given, str) else given
+    return [name.strip() for text in texts for name in str(text).split(",") if name.strip()]
+
+
+ColumnNames = Annotated[tuple[str, ...], BeforeValidator(_column_names)]
 Positive = Annotated[float, Field(gt=0)]
 Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 PositiveRange = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]

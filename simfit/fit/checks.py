@@ -1,56 +1,30 @@
 """Does the fitted model fit? Every statistic's histogram, observed against predicted."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..inference.posterior import effective_size
+from ..inference.posterior import LEVEL, Check, effective_size
 from ..survey.targets import STATISTICS
-from .comparison import Comparison, quantile_edges
+from .likelihood import BankLikelihood
+from .space import quantile_edges
 
 CHECKED = (
     *STATISTICS,
     *("rpetro_circ", "r50", "size", "ellipticity"),
     *("sn_per_pixel", "peak_dip", "companion_ratio", "neighbours"),
 )
-LEVEL = 0.05
 
+_AT_FAULT = 0.01  # stricter, since there are many statistics
+_PER_BIN, _BINS = 15, (3, 8)  # targets, so that a count is near normal; and the fewest and most bins
 _SURVEYS = 999
 _LARGEST_SURVEY = 2000  # larger ones scatter as this one does, scaled down
 _PRIOR_WIDTHS = 2.0  # by which a parameter is free to move
 _STEP = 0.05  # in prior widths
 _PLOTTED_BINS = 14
-
-
-@dataclass(frozen=True)
-class Check:
-    """The p-value over all statistics, and each statistic's own."""
-
-    p_value: float
-    by_statistic: dict[str, float]
-
-    @property
-    def adequate(self) -> bool:
-        return self.p_value >= LEVEL
-
-    @property
-    def at_fault(self) -> list[str]:
-        """The statistics that fail, worst first; none if the model is adequate."""
-        failing = [name for name, p_value in self.by_statistic.items() if p_value < 0.01]
-        return [] if self.adequate else failing or list(self.by_statistic)[:1]
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "p_value": self.p_value,
-            "adequate": self.adequate,
-            "at_fault": self.at_fault,
-            "p_values": self.by_statistic,
-        }
 
 
 class _Binning:
@@ -80,14 +54,11 @@ class _Binning:
         total = np.zeros((len(mean), len(mean)))
         for rows in np.array_split(np.arange(len(weights)), 1 + len(weights) // 100_000):
             bins = self._mocks[rows].ravel()
-            ones = sparse.csr_array(
-                (
-                    np.repeat(np.sqrt(weights[rows]), len(CHECKED)),
-                    bins,
-                    np.arange(0, bins.size + 1, len(CHECKED)),
-                ),
-                (len(rows), len(mean)),
+            roots, starts = (
+                np.repeat(np.sqrt(weights[rows]), len(CHECKED)),
+                np.arange(len(rows) + 1) * len(CHECKED),
             )
+            ones = sparse.csr_array((roots, bins, starts), (len(rows), len(mean)))
             total += (ones.T @ ones).toarray()
         cross = np.outer(self.expect(weights), mean)
         return total - cross - cross.T + weights.sum() * np.outer(mean, mean)
@@ -95,13 +66,9 @@ class _Binning:
     def deviations(self, weights: NDArray, count: int, rng: np.random.Generator) -> NDArray:
         """How far the shares of ``count`` surveys drawn from the weighted mocks lie from their mean."""
         cumulative = np.cumsum(weights)
-        rows = (
-            np.searchsorted(cumulative, np.sort(rng.random(self._size)) * cumulative[-1])
-            for _ in range(count)
-        )
-        return self._shrink * (
-            np.array([self._shares(self._mocks[one]) for one in rows]) - self.expect(weights)
-        )
+        draws = (np.sort(rng.random(self._size)) * cumulative[-1] for _ in range(count))
+        shares = [self._shares(self._mocks[np.searchsorted(cumulative, one)]) for one in draws]
+        return self._shrink * (np.array(shares) - self.expect(weights))
 
 
 def _columns(mocks: NDArray) -> Iterator[NDArray]:
@@ -119,7 +86,7 @@ def check(
     survey and of the finite set of mocks. Fitting makes a sample look better than chance, so the
     directions that the fit could move in, given as ``changes`` to the weights, do not count.
     """
-    n, bins = len(targets), int(np.clip(len(targets) // 15, 3, 8))
+    n, bins = len(targets), int(np.clip(len(targets) // _PER_BIN, *_BINS))
     binning = _Binning([quantile_edges(column, bins) for column in _columns(mocks)], targets, mocks)
     expected = binning.expect(weights)
     of_mocks = binning.scatter(weights**2, expected)
@@ -134,26 +101,26 @@ def check(
     together[0] *= max(1 - together[1:].mean() / effective_size(weights), 0.5)
     each = np.add.reduceat(deviations**2 / np.diag(noise), binning.starts[:-1], axis=1)
     p_values = np.mean(each >= each[0], axis=0)
-    worst_first = np.lexsort([-each[0], p_values])
-    return Check(
-        float(np.mean(together >= together[0])), {CHECKED[i]: float(p_values[i]) for i in worst_first}
-    )
+    by_name = {CHECKED[i]: float(p_values[i]) for i in np.lexsort([-each[0], p_values])}
+    failing = [name for name, p_value in by_name.items() if p_value < _AT_FAULT] or list(by_name)[:1]
+    adequate = (p_value := float(np.mean(together >= together[0]))) >= LEVEL
+    return Check(p_value, adequate, [] if adequate else failing, by_name)
 
 
-def check_fit(comparison: Comparison, rng: np.random.Generator) -> Check:
+def check_fit(likelihood: BankLikelihood, rng: np.random.Generator) -> Check:
     """`check` at the best fit. It does not depend on the sampler."""
-    parameters, mocks = comparison.parameters, comparison.mocks
-    priors, weights = parameters.priors, comparison.weights(comparison.centre)
+    parameters, mocks = likelihood.parameters, likelihood.mocks
+    priors, weights = parameters.priors, likelihood.weights(likelihood.centre)
 
     def changes() -> Iterator[NDArray]:
-        for theta in priors.values(comparison.centre_scores + _STEP * np.eye(len(priors))):
-            yield (comparison.weights(parameters.named(theta)) - weights) * (_PRIOR_WIDTHS / _STEP)
+        for theta in priors.values(likelihood.centre_scores + _STEP * np.eye(len(priors))):
+            yield (likelihood.weights(parameters.named(theta)) - weights) * (_PRIOR_WIDTHS / _STEP)
         # Magnitudes and redshifts are copied from the targets, which is as good as fitting them.
         magnitudes = mocks.targets["magnitude"] - weights @ mocks.targets["magnitude"]
-        for values in (magnitudes, magnitudes**2, np.log1p(mocks.truth["redshift"])):
+        for values in (magnitudes, magnitudes**2, np.log1p(mocks.redshifts)):
             yield weights * (values - weights @ values)
 
-    return check(comparison.targets, mocks.targets, weights, changes(), rng)
+    return check(likelihood.observed.targets, mocks.targets, weights, changes(), rng)
 
 
 def _even_edges(values: NDArray) -> NDArray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5netcdf
 import numpy as np
@@ -15,29 +15,15 @@ from numpy.typing import NDArray
 
 from .. import __version__
 from ..errors import InputError
-from ..inference.posterior import Posterior
+from ..inference.posterior import Estimate, Posterior
 from ..io.files import FORMAT, check_format, read_summary
+from ..io.results import Json
 from ..report import fit_figures
 
 POSTERIOR = "posterior.nc"
 TABLES = "catalog.ecsv", "evolution.ecsv", "densities.ecsv", "statistics.ecsv"
 RATE = "merger_rate_per_gyr"
 _MOST_SHOWN, _LINKED = 7, 3  # quantities in a corner plot, and how many of them are nuisance parameters
-
-
-class Estimate(NamedTuple):
-    """A posterior's median, and the ends of its central 68% and 95% intervals."""
-
-    median: float
-    lo68: float
-    hi68: float
-    lo95: float
-    hi95: float
-
-    @property
-    def error(self) -> float:
-        """Half of the 68% interval."""
-        return 0.5 * (self.hi68 - self.lo68)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,8 +38,8 @@ class FitResult:
         The tables behind the figures, by the names of their files.
     draws
         Shape (chains, draws) for each free parameter, and for the merger fraction and any merger rate (per Gyr).
-    folder
-        Where it is stored; None if it is not.
+    folder, text
+        Where it is stored, and what ``simfit abc`` printed on storing it.
 
     Examples
     --------
@@ -63,16 +49,17 @@ class FitResult:
     >>> figure = result.plot_evolution()
     """
 
-    summary: dict[str, Any] = field(repr=False)
+    summary: Json = field(repr=False)
     tables: dict[str, Table] = field(repr=False)
     draws: dict[str, NDArray] = field(repr=False)
     folder: Path | None = None
+    text: str = field(default="", repr=False)
 
     @property
     def estimates(self) -> dict[str, Estimate]:
         """An `Estimate` for each of the ``draws``."""
         found = {**self.summary, **self.summary["parameters"]}
-        return {name: Estimate(*(found[name][key] for key in Estimate._fields)) for name in self.draws}
+        return {name: Estimate.read(found[name]) for name in self.draws}
 
     @property
     def merger_fraction(self) -> Estimate:
@@ -106,7 +93,8 @@ class FitResult:
     @property
     def headline(self) -> list[str]:
         """The quantities that the fit is for, as against its nuisance parameters."""
-        return [name for name in headline(self.summary) if name in self.draws]
+        names = "merger_fraction", RATE, *(self.summary.get("headline") or self.summary["parameters"])
+        return [name for name in names if name in self.draws]
 
     def plot_posterior(self, names: list[str] | None = None) -> Figure:
         """A corner plot; by default of the `headline`, and the nuisance parameters that bear most on its first."""
@@ -162,11 +150,6 @@ class FitResult:
         return content.getvalue()
 
 
-def headline(summary: dict[str, Any]) -> list[str]:
-    """Those of a fit that lists none, as that of a user's simulator does not, are all its parameters."""
-    return ["merger_fraction", RATE, *summary.get("headline", summary["parameters"])]
-
-
 def load_fit(folder: str | PathLike) -> FitResult:
     """Reopen the folder that ``simfit abc`` or `simfit.run` wrote, with this or an earlier version.
 
@@ -194,11 +177,7 @@ def load_fit(folder: str | PathLike) -> FitResult:
             group = file["posterior"]
             check_format(group.attrs["format"], folder / POSTERIOR)
             draws = {name: values[:] for name, values in group.variables.items() if values.ndim == 2}
-        tables = {
-            name: Table.read(folder / name, format="ascii.ecsv")
-            for name in TABLES
-            if (folder / name).exists()
-        }
+        tables = {name: Table.read(folder / name) for name in TABLES if (folder / name).exists()}
     except InputError:
         raise
     except (OSError, ValueError, KeyError, AttributeError) as error:

@@ -1,6 +1,7 @@
 """`simfit simulate`: an experiment's mocks as images and a truth table."""
 
 from functools import partial
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 
@@ -9,21 +10,26 @@ from astropy.io import fits
 from astropy.table import Column, Table
 from numpy.typing import NDArray
 
+from simulators.custom import CustomSimulator
 from simulators.galaxies import FAMILIES
+from simulators.mocks import Simulator
 from simulators.population.mergers import KINDS
 
+from ..config.experiment import load_experiment
 from ..config.settings import Source, title
-from ..experiment import load_experiment
 from ..io.files import FORMAT, MOCK_CUBE, replacing
 from ..io.results import Outcome, Results
 from ..parallel import Workers, ordered_map
-from ..progress import progress
+from ..progress import counted
 from ..report.page import Page, Section
 from ..report.style import sheet
-from .mocks import CHUNK, Batch, Failures
-from .observed import field_batch, observe, selected_mocks, survey_batch
-from .setup import Setup
+from ..samples.forward import ForwardModel
+from ..samples.mocks import CHUNK, Batch, Failures
+from ..samples.observed import observe
+from ..samples.surveys import selected_mocks, survey_batch
+from ..survey.targets import shapes
 
+_SHOWN = 48
 _TRUTH = {
     "redshift": ("", "Redshift"),
     "merger": ("", "Whether the target is a merger by the experiment's definition"),
@@ -60,71 +66,57 @@ def simulate(
     60
     """
     experiment, name = load_experiment(file), title(file)
-    setup = Setup.from_experiment(experiment)
-    results = Results.claim(
-        Path(output),
-        name,
-        "simulate",
-        experiment,
-        overwrite,
-        ("images.fits", "truth.ecsv"),
+    model = ForwardModel.from_experiment(experiment)
+    results = Results.claim(output, name, "simulate", experiment, overwrite, ("images.fits", "truth.ecsv"))
+    batch = survey_batch(
+        experiment, model, None if experiment.observed.mock else observe(experiment, model, workers)
     )
-    if experiment.observed.mock:
-        batch = field_batch(experiment, setup)
-    else:
-        batch = survey_batch(experiment, setup, observe(experiment, setup, workers))
     records = selected_mocks([batch], workers, failures=(failures := Failures()))[0]
-    truth, first = records["truth"], list(batch.mocks(records["index"][:48]))
+    truth, first = records["truth"], list(batch.mocks(records["index"][:_SHOWN]))
     summary = {
         "mock": True,
         "n": len(records),
-        "mergers": int(truth["merger"].sum()),
+        "mergers": truth["merger"].sum(),
         "truth": batch.theta,
-        "pixel_noise": batch.simulator.sample.typical_noise()[0],
+        "pixel_noise": batch.model.simulator.sample.typical_noise()[0],
         **(failures.summary() if failures else {}),
-        "warnings": [f"{failures}, which were left out."] if failures else [],
     }
     captions = [
-        f"{i}: {mock.truth.magnitude:.1f} mag{', merger' * mock.truth.merger}" for i, mock in enumerate(first)
+        f"{i}: {one.truth.magnitude:.1f} mag{', merger' * one.truth.merger}" for i, one in enumerate(first)
     ]
-    section = Section(
-        "The first stamps",
-        "All are in images.fits, and truth.ecsv has a row for each.",
-        [sheet([mock.image for mock in first], captions)],
+    text = "All are in images.fits, and truth.ecsv has a row for each."
+    page = Page(
+        f"Mock survey: {name}",
+        [Section("The first stamps", text, [sheet([mock.image for mock in first], captions)])],
+        [f"Wrote {len(records):,} MOCK galaxies, of which {truth['merger'].sum():,} are mergers."],
+        [f"{failures}, which were left out."] * bool(failures),
     )
-    note = f"{summary['n']:,} MOCK galaxies, of which {summary['mergers']:,} are mergers."
-    summary = results.write(
-        summary,
-        {"truth.ecsv": _truth_table(truth, setup)},
-        Page(f"Mock survey: {name}", [section], [note], summary["warnings"]),
-    )
+    outcome = results.write(summary, {"truth.ecsv": _truth_table(truth, model.simulator)}, page)
     _write_cube(batch, records, results.folder / "images.fits", workers)
-    return Outcome(results.folder, summary)
+    return outcome
 
 
-def _truth_table(truth: NDArray, setup: Setup) -> Table:
-    families = np.array(
+def _truth_table(truth: NDArray, simulator: Simulator) -> Table:
+    table = Table(
         [
-            "+".join([family.body, *(name for name in family._fields[1:] if getattr(family, name))])
-            for family in FAMILIES
-        ]
+            Column(truth[name], name, unit=unit or None, description=about)
+            for name, (unit, about) in _TRUTH.items()
+        ],
+        meta={"mock": True},
     )
-    columns = [Column(np.arange(len(truth)), "id", description="The stamp's place in the cube, from 0")]
-    columns += [
-        Column(truth[name], name, unit=unit or None, description=about)
-        for name, (unit, about) in _TRUTH.items()
-    ]
+    table.add_column(
+        Column(np.arange(len(truth)), "id", description="The stamp's place in the cube, from 0"), 0
+    )
+    if isinstance(simulator, CustomSimulator):
+        return table["id", "redshift", "magnitude"]
     stages = np.array([*("+".join(sorted(kind.stages)) or "close" for kind in KINDS), "none"])
-    columns.append(Column(stages[truth["kind"]], "stage", description="The stages that a major merger is in"))
-    if setup.function:
-        return Table(columns, meta={"mock": True})["id", "redshift", "magnitude"]
-    if setup.library:
-        columns.append(
-            Column(truth["family"], "image", description="The primary's row in the library, from 0")
-        )
+    table["stage"] = Column(stages[truth["kind"]], description="The stages that a major merger is in")
+    if simulator.library:
+        table["image"] = Column(truth["family"], description="The primary's row in the library, from 0")
     else:
-        columns.append(Column(families[truth["family"]], "family", description="The primary's kind"))
-    return Table(columns, meta={"mock": True})
+        names = ["+".join([one.body, *compress(one._fields[1:], one[1:])]) for one in FAMILIES]
+        table["family"] = Column(np.array(names)[truth["family"]], description="The primary's kind")
+    return table
 
 
 def _render(batch: Batch, shape: tuple[int, int], indices: NDArray) -> NDArray:
@@ -138,8 +130,8 @@ def _render(batch: Batch, shape: tuple[int, int], indices: NDArray) -> NDArray:
 
 def _write_cube(batch: Batch, records: NDArray, path: Path, workers: Workers) -> None:
     """Stream the stamps to disk, so that memory does not grow with their number."""
-    ny, nx = records["shape"].max(axis=0).tolist()
-    instrument = batch.simulator.instrument
+    ny, nx = shapes(records["target"]).max(axis=0).tolist()
+    instrument = batch.model.instrument
     header = fits.PrimaryHDU(np.zeros((1, 1, 1), np.float32)).header
     header.update(NAXIS1=nx, NAXIS2=ny, NAXIS3=len(records), OBJECT=MOCK_CUBE, FORMAT=FORMAT)
     header.update(
@@ -148,11 +140,7 @@ def _write_cube(batch: Batch, records: NDArray, path: Path, workers: Workers) ->
         FWHM=(instrument.psf.fwhm, "arcsec"),
     )
     chunks = (records["index"][i : i + CHUNK] for i in range(0, len(records), CHUNK))
-    with (
-        replacing(path) as name,
-        fits.StreamingHDU(str(name), header) as stream,
-        progress("Writing images", len(records)) as advance,
-    ):
-        for cube in ordered_map(partial(_render, batch, (ny, nx)), chunks, workers):
+    cubes = ordered_map(partial(_render, batch, (ny, nx)), chunks, workers)
+    with replacing(path) as name, fits.StreamingHDU(str(name), header) as stream:
+        for cube in counted(cubes, "Writing images", len(records)):
             stream.write(cube)
-            advance(len(cube))

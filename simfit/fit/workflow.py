@@ -1,38 +1,33 @@
 """`simfit abc` and `simfit.infer`: from an experiment to a result."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from astropy.table import Table
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from ..config.experiment import InMemory, load_experiment
 from ..config.settings import Source, title
 from ..errors import InputError
-from ..experiment import Experiment, load_experiment
 from ..io.files import replacing
-from ..io.results import Results
+from ..io.results import Folder, Results
 from ..parallel import Workers
-from ..report.page import Page
-from . import products, reporting
-from .arrays import Arrays, InMemory
-from .checks import histograms
-from .custom import fit_custom
-from .design import BankPlan
-from .fitting import fit_survey
-from .observed import observe
+from ..samples.forward import ForwardModel
+from ..samples.opening import in_memory
+from .fitted import Fit
+from .fitting import fit_plan
+from .plan import FitPlan
+from .reporting import page
 from .result import POSTERIOR, TABLES, FitResult
-from .setup import Setup
+from .summary import summarise
+from .tables import tables
 
 
 def run(
     experiment: Source,
-    output: Path | None = None,
+    output: Folder = None,
     *,
     sampler: str | None = None,
     compare_models: bool = False,
@@ -41,14 +36,14 @@ def run(
 ) -> FitResult:
     """Fit an experiment. ``sampler`` and ``compare_models`` take the place of the file's choices."""
     given = load_experiment(experiment).with_fit(sampler=sampler, compare_models=compare_models or None)
-    setup = Setup.from_experiment(given)
+    model = ForwardModel.from_experiment(given)
     results = Results.claim(output, title(experiment), "abc", given, overwrite, (POSTERIOR, *TABLES))
     with threadpool_limits(1):  # threaded sums round differently from one machine to the next
-        result, page = _fit(given, setup, workers)
-        summary = results.write(result.summary, result.tables, page(title(experiment)))
+        result = _result(fit := fit_plan(FitPlan.of(given, model, workers)))
+        outcome = results.write(result.summary, result.tables, page(fit, result, title(experiment)))
     with replacing(results.folder / POSTERIOR) as path:
         path.write_bytes(result.to_netcdf())
-    return replace(result, summary=summary, folder=results.folder)
+    return replace(result, **vars(outcome))
 
 
 def infer(
@@ -86,64 +81,21 @@ def infer(
     >>> 0.25 < result.merger_fraction.median < 0.75  # half of these stamps are pairs
     True
     """
-    arrays = None
+    galaxies = None
     if images is not None:
         if not isinstance(experiment, Mapping) or "observed" in experiment:
             raise InputError("with images, the experiment must be a dict that has no 'observed' section")
-        arrays, experiment = Arrays.of(images, redshifts, masks), {**experiment, "observed": InMemory()}
+        galaxies, experiment = in_memory(images, redshifts, masks), {**experiment, "observed": InMemory()}
     elif redshifts is not None or masks is not None:
         raise InputError("redshifts and masks go with images")
     given = load_experiment(experiment)
     with threadpool_limits(1):
-        result = _fit(given, Setup.from_experiment(given), workers, arrays)[0]
+        result = _result(fit_plan(FitPlan.of(given, ForwardModel.from_experiment(given), workers, galaxies)))
     for warning in result.warnings:
         logging.getLogger(__name__).warning(warning)
     return result
 
 
-_Products = tuple[FitResult, Callable[[str], Page]]
-"""A result, and the function from a name to its report."""
-
-
-def _fit(given: Experiment, setup: Setup, workers: Workers, arrays: Arrays | None = None) -> _Products:
-    design = BankPlan(
-        experiment=given, setup=setup, survey=observe(given, setup, workers, arrays), workers=workers
-    )
-    return _fit_custom(design) if setup.function else _fit_mergers(design)
-
-
-def _result(
-    summary: dict[str, Any], tables: dict[str, Table], draws: dict[str, NDArray], chains: int
-) -> FitResult:
-    return FitResult(
-        summary=summary, tables=tables, draws={name: one.reshape(chains, -1) for name, one in draws.items()}
-    )
-
-
-def _fit_mergers(design: BankPlan) -> _Products:
-    fit = fit_survey(design)
-    tables = {
-        "catalog.ecsv": products.catalogue(design, fit.merger_probabilities()),
-        "evolution.ecsv": products.evolution(fit),
-        "densities.ecsv": products.densities(fit),
-        "statistics.ecsv": products.statistics(fit),
-    }
-    result = _result(products.summarise(fit), tables, products.draws_by_name(fit), len(fit.posterior.chains))
-    return result, partial(reporting.page, fit, result)
-
-
-def _fit_custom(design: BankPlan) -> _Products:
-    fit, survey = fit_custom(design), design.survey
-    weights = [np.full(len(fit.predicted), 1 / len(fit.predicted))] * 20
-    tables = {
-        "catalog.ecsv": products.catalogue(design, None),
-        "statistics.ecsv": histograms(
-            survey.targets[survey.used], fit.predicted, weights, np.random.default_rng(0)
-        ),
-    }
-    summary = products.overview(survey, fit.parameters, fit.posterior, fit.check, "smc")
-    summary |= {"truth": survey.theta} if survey.theta else {}
-    summary["warnings"] = products.cautions(summary, fit.posterior.names)
-    draws = dict(zip(fit.posterior.names, fit.posterior.draws.T, strict=True))
-    result = _result(summary, tables, draws, len(fit.posterior.chains))
-    return result, partial(reporting.custom_page, result)
+def _result(fit: Fit) -> FitResult:
+    draws = {name: values.reshape(len(fit.posterior.chains), -1) for name, values in fit.draws.items()}
+    return FitResult(summary=summarise(fit), tables=tables(fit), draws=draws)

@@ -13,7 +13,7 @@ from simulators.custom import one_line
 
 from ..density.divergences import DIVERGENCES, with_floor
 from ..density.kde import KernelDensity
-from ..density.reduction import Reduction, normal_axes
+from ..density.reduction import normal_axes
 from ..errors import InputError
 from .outline import Outline
 from .posterior import Posterior
@@ -56,9 +56,6 @@ class _Simulated(ABC):
     def __init__(self, simulate: Simulate, observed: NDArray, reach: Reach) -> None:
         self._simulate, self.observed, self.reach, self.failed = simulate, self._summarise(observed), reach, 0
 
-    def _usable(self, data: NDArray) -> bool:
-        return bool(data.size and np.isfinite(data).all())
-
     def _summarise(self, data: NDArray) -> NDArray:
         return data.ravel()
 
@@ -66,7 +63,7 @@ class _Simulated(ABC):
         sets = self._simulate(theta.copy(), rng)
         data, made = np.full((len(theta), self.observed.size), np.nan), []
         for row, one in zip(data, sets, strict=True):
-            if one is not None and self._usable(one := np.asarray(one, float)):
+            if one is not None and (one := np.asarray(one, float)).size and np.isfinite(one).all():
                 if (summary := self._summarise(one)).shape != row.shape:
                     raise InputError(
                         f"simulate returned a data set of shape {one.shape}, unlike the observed one"
@@ -108,40 +105,25 @@ class Vectors(_Simulated):
 
 
 class Samples(_Simulated):
-    """Data sets are samples of rows, compared by a divergence of their kernel densities.
+    """Data sets are samples of rows, compared by the Hellinger distance between their kernel densities."""
 
-    Parameters
-    ----------
-    reduce
-        Maps rows to the axes on which the densities are compared.
-    checked
-        The columns that must be within the simulator's reach, by name; by default all.
-    """
-
-    def __init__(
-        self,
-        simulate: Simulate,
-        observed: NDArray,
-        divergence: str = "hellinger",
-        reduce: Reduction = lambda rows: rows,
-        checked: Mapping[str, int] | None = None,
-    ) -> None:
-        self._divergence = DIVERGENCES[divergence]
-        self._shape, self._reduce, self._scores = observed.shape, reduce, normal_axes(reduce(observed))
-        self._kde = KernelDensity.for_samples(self._scores(reduce(observed)), len(observed))
-        checked = checked or {f"column {i}": i for i in range(observed.shape[1])}
-        self._outline = Outline(observed, checked)
+    def __init__(self, simulate: Simulate, observed: NDArray) -> None:
+        self._shape, self._scores = observed.shape, normal_axes(observed)
+        self._kde = KernelDensity.for_samples(self._scores(observed), len(observed))
+        self._outline = Outline(observed, {f"column {i}": i for i in range(observed.shape[1])})
         super().__init__(simulate, observed, Reach(self._outline(observed), self._outline.names))
 
     def _summarise(self, data: NDArray) -> NDArray:
         fits = data.ndim == 2 and data.shape[1] == self._shape[1]
-        return self._kde(self._scores(self._reduce(data))) if fits else np.empty(0)
+        return self._kde(self._scores(data)) if fits else np.empty(0)
 
     def _note(self, sets: list[NDArray]) -> None:
         self.reach.add(np.array([self._outline(one) for one in sets]))
 
     def distance(self, data: NDArray) -> NDArray:
-        return self._divergence(*(with_floor(masses, self._shape[0]) for masses in (self.observed, data)))
+        return DIVERGENCES["hellinger"](
+            *(with_floor(masses, self._shape[0]) for masses in (self.observed, data))
+        )
 
 
 def abc(

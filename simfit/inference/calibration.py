@@ -1,5 +1,7 @@
 """Simulation-based calibration: where the truth falls in many posteriors (Talts et al. 2018)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
@@ -15,16 +17,29 @@ def place(truths: NDArray, draws: NDArray) -> NDArray:
     return np.column_stack([truths, median, 0.5 * (high - low), ranks])
 
 
-def assess(placings: NDArray) -> dict[str, float]:
-    """Coverage and bias of one quantity, from its `PLACING` in each fit, shape (fits, 4).
+class Coverage(NamedTuple):
+    """How often one quantity's intervals hold the truth, with the errors that chance gives, and its bias.
 
     Ranks are uniform if the posteriors are right, which ``rank_p_value`` tests (Kolmogorov-Smirnov).
     """
-    truth, median, sigma, ranks = placings.T
-    found, errors = {}, median - truth
-    for level in LEVELS:
-        found[f"coverage{level}"] = np.mean(np.abs(ranks - 0.5) <= level / 200)
-        found[f"coverage{level}_error"] = np.sqrt(level * (100 - level) / len(ranks)) / 100
-    found["bias"], found["bias_error"] = errors.mean(), errors.std(ddof=1) / np.sqrt(len(errors))
-    found["typical_sigma"], found["rank_p_value"] = np.median(sigma), stats.kstest(ranks, "uniform").pvalue
-    return {name: float(value) for name, value in found.items()}
+
+    coverage68: float
+    coverage68_error: float
+    coverage95: float
+    coverage95_error: float
+    bias: float
+    bias_error: float
+    typical_sigma: float
+    rank_p_value: float
+
+    def at(self, level: int) -> tuple[float, float]:
+        return getattr(self, f"coverage{level}"), getattr(self, f"coverage{level}_error")
+
+
+def assess(placings: NDArray) -> Coverage:
+    """From a quantity's `PLACING` in each fit, shape (fits, 4)."""
+    (truth, median, sigma, ranks), held = placings.T, []
+    for level in np.divide(LEVELS, 100):
+        held += [np.mean(np.abs(ranks - 0.5) <= level / 2), np.sqrt(level * (1 - level) / len(ranks))]
+    errors, uniform = median - truth, stats.kstest(ranks, "uniform").pvalue
+    return Coverage._make([*held, errors.mean(), stats.sem(errors), np.median(sigma), uniform])

@@ -1,6 +1,7 @@
 """Choosing between models by their marginal likelihoods."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,14 +27,19 @@ def log_evidence(
     return float(special.logsumexp(log_weights) - np.log(_DRAWS)), float(np.sqrt(max(variance, 0.0)))
 
 
+class Evidence(NamedTuple):
+    """A model's posterior probability, its log evidence less the best model's, and the error of that."""
+
+    probability: float
+    log_evidence: float
+    error: float
+
+
 def choose(
     models: Mapping[str, tuple[LogLikelihood, Priors, NDArray]], rng: np.random.Generator
-) -> dict[str, dict[str, float]]:
-    """Each model's posterior probability, if all were equally likely beforehand, and its log evidence."""
+) -> dict[str, Evidence]:
+    """For models that were equally likely beforehand."""
     values, errors = np.transpose([log_evidence(*model, rng) for model in models.values()])
-    return {
-        name: {"probability": float(probability), "log_evidence": float(value), "error": float(error)}
-        for name, probability, value, error in zip(
-            models, special.softmax(values), values - values.max(), errors, strict=True
-        )
-    }
+    return dict(
+        zip(models, map(Evidence, special.softmax(values), values - values.max(), errors), strict=True)
+    )

@@ -16,9 +16,7 @@ _NEIGHBOURHOODS = 100, 400, 1600  # simulations; the smaller follow curves, the 
 _RANK = 10  # nearer neighbours scatter too much to judge by
 _MARGIN = 4.0  # about 6 sigma of normal noise; Cauchy noise passes it once in 4 times the simulations
 _LEAST_MARGIN = 2.0  # the same 6 sigma where isolations are normal, since the largest is 3 sigma out
-_PER_ENTRY = (
-    25  # simulations for the least margin; in longer vectors, the nearest are much quieter than the data
-)
+_PER_ENTRY = 25  # simulations for the least margin; in longer vectors the nearest are the quietest
 _AROUND = 2.0  # times the data's isolation, within which noisier simulations have a say
 _MANY_ENTRIES = 6  # from which quiet simulations lie nearer to noisy data than their own kind does
 _ROUNDING = 1e-5  # relative; the observed data may have been written with six digits
@@ -64,7 +62,8 @@ class Reach:
         floor = np.maximum(floor, [_step(column) for column in offsets.T]) / scale
         offsets = _by_distance(offsets, scale) / scale
         for size in _NEIGHBOURHOODS:
-            if (size := min(size, len(offsets))) > 2 * _RANK:
+            # Half of the points set the metric, which takes two for each entry.
+            if (size := min(size, len(offsets))) > max(2 * _RANK, 4 * offsets.shape[1]):
                 points = _whitened(offsets, offsets[1:size:2], floor)
                 # The points that set the metric look closer together in it than others do.
                 if _isolated(points, np.arange(0, size, 2)):

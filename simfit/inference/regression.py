@@ -16,17 +16,13 @@ from .posterior import Posterior
 from .proposals import Mixture
 from .run import Adjustment, Problem, Run
 
-_ROUNDS = (
-    0.08,
-    0.08,
-    0.1,
-    0.24,
-)  # shares of the budget; the last round, which gives the answer, has the most
+_ROUNDS = 0.08, 0.08, 0.1, 0.24  # shares of the budget; the last round, which gives the answer, has the most
+_WIDENING = (
+    3.0  # of the posterior's variance, shared among the parameters; a wider spread pins the slopes down
+)
 _PER_TERM = 10  # simulations for each term of the regression, without which a round is skipped
 _PER_SUMMARY = 10  # simulations; with fewer, noise in a regression's slopes passes for information
-_LEAST_USABLE = (
-    0.99  # share of simulations; failures beyond it shape the posterior, which a regression cannot see
-)
+_LEAST_USABLE = 0.99  # of simulations; more failures shape the posterior, which a regression cannot see
 _MOST_HELD = 1500  # simulations that test the regression
 _WALKERS = 256  # plenty, where they cost little
 _CENTRAL_SHARE = (0.30, 0.50)  # of residuals within half a sigma; a normal has 0.38
@@ -78,8 +74,9 @@ class Regression:
         with np.errstate(invalid="ignore"):  # discrete parameters may all be the same
             alike = [np.corrcoef(r.ravel(), r[nearest].ravel())[0, 1] for r in (residuals, np.abs(residuals))]
         central = np.mean(np.abs(residuals) < 0.5)
-        allowed = _MOST_STRUCTURE + 2 / np.sqrt(residuals.size)
-        return bool(_CENTRAL_SHARE[0] < central < _CENTRAL_SHARE[1] and max(alike) < allowed)
+        chance = 1 / np.sqrt(residuals.size)  # the scatter of a correlation, and twice that of a share
+        is_normal = _CENTRAL_SHARE[0] - 0.5 * chance < central < _CENTRAL_SHARE[1] + 0.5 * chance
+        return bool(is_normal and max(alike) < _MOST_STRUCTURE + 2 * chance)
 
     def is_even(self, theta: NDArray, summaries: NDArray) -> bool:
         """Whether the noise is of one size at all parameters: a sharper test of that than `holds_for`."""
@@ -119,12 +116,13 @@ class RegressionAdjustment(Adjustment):
         for later in reversed(range(len(counts))):
             if posterior is not None:
                 z = priors.scattered(posterior.draws, 1.0, rng)
-                proposal = Mixture(z, posterior.diagnostics["effective_draws"])
+                proposal = Mixture(
+                    z, posterior.diagnostics["effective_draws"], widening=1 + _WIDENING / len(priors)
+                )
             theta = priors.values(proposal.sample(counts[-1 - later], rng))
             centres.append(np.median(theta, axis=0))
-            summarise = problem.summariser(
-                np.mean(centres[1:] or centres, axis=0)
-            )  # the latest alone overshoots
+            centre = np.mean(centres[1:] or centres, axis=0)  # the latest alone overshoots
+            summarise = problem.summariser(centre)
             observed = summarise(problem.observed[None])
             if len(theta) < _PER_SUMMARY * observed.size:
                 continue
@@ -147,11 +145,8 @@ def _fitted(run: Run, theta: NDArray, summaries: NDArray, *, judged: bool) -> Re
     usable = np.isfinite(summaries).all(axis=1)
     if usable.mean() < _LEAST_USABLE:
         return None
-    x, summaries, held = (
-        run.problem.regressors(theta[usable]),
-        summaries[usable],
-        min(usable.sum() // 4, _MOST_HELD),
-    )
+    x, summaries = run.problem.regressors(theta[usable]), summaries[usable]
+    held = min(usable.sum() // 4, _MOST_HELD)
     if judged and not Regression(x[held:], summaries[held:]).holds_for(x[:held], summaries[:held]):
         return None
     regression = Regression(x, summaries)

@@ -21,7 +21,8 @@ class Problem(Protocol):
     @property
     def observed(self) -> NDArray: ...
 
-    def simulate(self, theta: NDArray, rng: np.random.Generator) -> NDArray: ...
+    @property
+    def simulate(self) -> Callable[[NDArray, np.random.Generator], NDArray]: ...
 
     def distance(self, data: NDArray) -> NDArray:
         """Each data set's distance from the observed one."""

@@ -35,7 +35,8 @@ def cache_folder() -> Path:
 @cache
 def _code() -> tuple[str, ...]:
     digest = source_digest(
-        Path(simulators.__file__).parent, *(Path(__file__).parents[1] / name for name in ("survey", "fit"))
+        Path(simulators.__file__).parent,
+        *(Path(__file__).parents[1] / name for name in ("survey", "samples")),
     )
     return __version__, ENGINE, digest, *map(version, ("astropy", "galsim", "numba", "numpy", "scipy", "sep"))
 

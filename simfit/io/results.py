@@ -3,12 +3,16 @@
 import hashlib
 import itertools
 import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from astropy.table import Table
 
 from .. import __version__
@@ -21,6 +25,40 @@ from ..survey.table_output import write_table
 from .files import FORMAT, check_folder, check_replaceable, is_ours, read_summary, replacing
 
 _LIBRARIES = ("astropy", "emcee", "galsim", "numba", "numpy", "scikit-learn", "scipy", "sep")
+
+
+Json = dict[str, Any]
+"""A summary.json's content. Only users and this module read it; the rest of simfit passes named results."""
+
+Folder = str | PathLike | None
+
+
+def plain(value: Any) -> Any:
+    """Tables, arrays, named tuples and numbers as JSON holds them, with None for NaN."""
+    if isinstance(value, Table):
+        return [plain(dict(row)) for row in value]
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def flat(result: Any, *inner: str) -> Json:
+    """A named tuple's fields, with the contents of the ``inner`` ones in their place."""
+    fields = plain(result)
+    return {
+        key: item
+        for name, value in fields.items()
+        for key, item in (value if name in inner else {name: value}).items()
+    }
+
+
+def rows_table(rows: Iterable[Sequence[Any]], names: Sequence[str]) -> Table:
+    """A table that keeps its columns even without rows."""
+    return Table(rows=list(rows) or None, names=names)
 
 
 def _choices(settings: Any) -> Any:
@@ -43,10 +81,11 @@ def _checksum(paths: list[Path]) -> str:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The folder that a command wrote, and its summary.json."""
+    """The folder that a command wrote, its summary.json, and the ``text`` that it prints."""
 
     folder: Path
-    summary: dict[str, Any]
+    summary: Json
+    text: str
 
 
 @dataclass(frozen=True)
@@ -58,14 +97,14 @@ class Results:
 
     folder: Path
     command: str
-    settings: dict[str, Any]
+    settings: Json
     inputs: dict[str, str]
     files: tuple[str, ...]
 
     @classmethod
     def claim(
         cls,
-        folder: Path | None,
+        folder: Folder,
         name: str,
         command: str,
         experiment: Schema,
@@ -82,7 +121,7 @@ class Results:
         sources = {key: matching_files(pattern) for key, pattern in experiment.files()}
         inputs = {key: _checksum(paths) for key, paths in sources.items()}
         candidates = (
-            cls(path, command, settings, inputs, files) for path in ([folder] if folder else numbered)
+            cls(path, command, settings, inputs, files) for path in ([Path(folder)] if folder else numbered)
         )
         results = next(one for one in candidates if folder or overwrite or one._is_free())
         check_folder(results.folder)
@@ -108,8 +147,8 @@ class Results:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return False
 
-    def write(self, summary: dict[str, Any], tables: dict[str, Table], page: Page) -> dict[str, Any]:
-        """Write everything, and return the summary with its record of how it was made.
+    def write(self, summary: Json, tables: dict[str, Table], page: Page) -> Outcome:
+        """Write everything. The summary gains the page's warnings, and a record of how it was made.
 
         The summary goes first, so that a run stopped halfway through still owns the folder.
         """
@@ -117,7 +156,8 @@ class Results:
         summary = {
             "format": FORMAT,
             "command": self.command,
-            **summary,
+            **plain(summary),
+            "warnings": page.warnings,
             "experiment": self.settings,
             "inputs": self.inputs,
             "versions": versions,
@@ -129,4 +169,4 @@ class Results:
             table.meta["format"] = FORMAT
             write_table(table, self.folder / name)
         page.write(self.folder / "report.html")
-        return summary
+        return Outcome(self.folder, summary, page.as_text())

@@ -1,25 +1,19 @@
 """`simfit annotators`: how the risk falls with the number of annotators (Freeman et al. 2013, section 5.2)."""
 
-from os import PathLike
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.isotonic import isotonic_regression
 from threadpoolctl import threadpool_limits
 
 from ..config.settings import Source, load, title
 from ..errors import InputError
-from ..inference.posterior import interval
-from ..io.results import Results
+from ..io.results import Folder, Outcome, Results
 from ..parallel import Workers
 from . import annotator_report
 from .panels import Panel, Repeat
-from .sample import open_voted
+from .predictors import Predictors, resolve
+from .risks import Risks
 from .schema import Annotation, Resampling
-from .scores import spread
 from .splits import repeat
+from .voted import open_voted
 from .votes import Tally
 
 _COUNTS = (1, 3, 5, 7, 9, 11, 15, 21, 31, 43)
@@ -30,21 +24,19 @@ _FEWEST_GALAXIES, _FEW_VOTES = 10, 10
 
 def annotators(
     experiment: Source,
-    output: str | PathLike | None = None,
+    output: Folder = None,
     *,
     workers: Workers = None,
     overwrite: bool = False,
-) -> tuple[Path, dict[str, Any]]:
-    """Run an experiment, as ``simfit annotators`` does. Returns the folder that it wrote, and the summary."""
+) -> Outcome:
+    """Run an experiment, as ``simfit annotators`` does."""
     given = load(experiment, Annotation)
-    results = Results.claim(
-        Path(output) if output else None, title(experiment), "annotators", given, overwrite, _FILES
-    )
+    results = Results.claim(output, title(experiment), "annotators", given, overwrite, _FILES)
     asked, voted = given.annotators, open_voted(given, workers)
     counts, galaxies = _counts(asked, list(voted.questions.values())), voted.galaxies
     change = asked.change or (min(counts[:-1], key=lambda n: abs(n - 11)), counts[-1])
-    columns = galaxies.columns_for(asked.method, asked.statistics, "annotators.statistics", voted.reserved)
-    predictors = galaxies.predictors(columns, given.measure, workers)
+    columns = resolve(galaxies, asked.statistics, "annotators.statistics", voted.reserved, asked.method)
+    predictors = Predictors.measured(galaxies, columns, given.measure, workers)
     rows, warnings = voted.scorable(predictors.usable)
     jobs = {
         name: Repeat(
@@ -60,15 +52,12 @@ def annotators(
     with threadpool_limits(1):
         found = repeat(jobs.values(), len(jobs), asked.repeats, workers, "Drawing votes and training")
     questions = {
-        name: _summarise(job, change, asked.tolerance, *map(np.array, zip(*repeats, strict=True)))
+        name: Risks.of(job, change, asked.tolerance, *map(np.array, zip(*repeats, strict=True)))
         for (name, job), repeats in zip(jobs.items(), found, strict=True)
     }
     totals = np.concatenate([job.panel.tally.totals for job in jobs.values()])
-    if (
-        asked.draw == "binomial"
-        and np.isfinite(totals).any()
-        and (typical := np.nanmedian(totals)) < _FEW_VOTES
-    ):
+    typical = np.nanmedian(totals) if np.isfinite(totals).any() else np.inf
+    if asked.draw == "binomial" and typical < _FEW_VOTES:
         warnings.append(
             f"The fractions come from about {typical:.0f} votes each, but are taken as exact. "
             "So larger counts show what it takes to recover those fractions, not what more people would add."
@@ -81,12 +70,10 @@ def annotators(
         "method": asked.method,
         "tolerance": asked.tolerance,
         "questions": questions,
-        "warnings": voted.warnings + warnings,
     }
     tables = {**annotator_report.tables(questions), "unmatched.ecsv": voted.match.table()}
-    return results.folder, results.write(
-        summary, tables, annotator_report.page(title(experiment), summary, tables)
-    )
+    page = annotator_report.page(title(experiment), given, questions, tables, voted.warnings + warnings)
+    return results.write(summary, tables, page)
 
 
 def _counts(asked: Resampling, tallies: list[Tally]) -> tuple[int, ...]:
@@ -124,44 +111,3 @@ def _shares(asked: Resampling, counts: tuple[int, ...], training: int) -> tuple[
             )
         shares += [(budget, n) for n in ways]
     return tuple(shares)
-
-
-def enough(counts: tuple[int, ...], risks: NDArray, tolerance: float) -> int | None:
-    """The first count whose mean risk, fitted by a curve that never rises, is within ``tolerance`` of the last's.
-
-    None if only the last itself is, since more annotators might then help further.
-    """
-    fitted = isotonic_regression(risks.mean(axis=0), increasing=False)
-    first = int(np.argmax(fitted <= fitted[-1] + tolerance))
-    return counts[first] if first < len(counts) - 1 else None
-
-
-def _ranges(values: NDArray) -> dict[str, Any]:
-    return {**interval(values), **spread(values)}
-
-
-def _summarise(
-    job: Repeat, change: tuple[int, int], tolerance: float, own: NDArray, reference: NDArray, shared: NDArray
-) -> dict[str, Any]:
-    falls = own[:, job.counts.index(change[0])] - own[:, job.counts.index(change[1])]
-    budgets: dict[int, list[dict[str, Any]]] = {}
-    for (budget, n), risks in zip(job.shares, shared.T, strict=True):
-        budgets.setdefault(budget, []).append({"annotators": n, "galaxies": budget // n, **_ranges(risks)})
-    return {
-        "n": len(job.x),
-        "counts": list(job.counts),
-        "risk": [_ranges(risks) for risks in own.T],
-        "reference_risk": [_ranges(risks) for risks in reference.T],
-        "enough": enough(job.counts, own, tolerance),
-        "enough_for_training": enough(job.counts, reference, tolerance),
-        "change": {
-            "counts": list(change),
-            "worse": float(np.mean(falls < 0)),
-            **_ranges(falls),
-            "falls": falls.tolist(),
-        },
-        "budgets": [
-            {"votes": budget, "best": min(ways, key=lambda way: way["mean"]), "ways": ways}
-            for budget, ways in budgets.items()
-        ],
-    }

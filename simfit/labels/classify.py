@@ -1,9 +1,7 @@
 """`simfit classify`: from an experiment file to scores, a report and a saved model."""
 
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from astropy.table import Column, Table
@@ -12,20 +10,22 @@ from threadpoolctl import threadpool_limits
 
 from ..config.settings import Source, load, title
 from ..errors import InputError
+from ..inference.posterior import Estimate
 from ..io.files import read_summary
-from ..io.results import Results
+from ..io.results import Folder, Outcome, Results
+from ..learning.prevalence import corrected_fraction
+from ..learning.scores import majority
 from ..parallel import Workers
+from ..report.page import Page
 from . import products, reporting
 from .comparisons import Comparisons
 from .consistency import check_labels
-from .galaxies import Predictors, is_feature
 from .model import FILE, TrainedModel, least_certain
-from .prevalence import corrected_fraction
-from .sample import Voted, open_voted
+from .predictors import Predictors, is_feature
 from .schema import Classification
-from .scores import majority
 from .splits import Trial, run_trials
 from .training import fit_classifier
+from .voted import Voted, open_voted
 from .zoo.workflow import classify_zoo
 
 _TABLES = (
@@ -37,26 +37,22 @@ _FILES = (FILE, *(f"{name}.ecsv" for name in _TABLES))
 
 def classify(
     experiment: Source,
-    output: str | PathLike | None = None,
+    output: Folder = None,
     *,
     shuffle: bool = False,
     workers: Workers = None,
     overwrite: bool = False,
-) -> tuple[Path, dict[str, Any]]:
-    """Run an experiment, as ``simfit classify`` does. Returns the folder that it wrote, and the summary."""
+) -> Outcome:
+    """Run an experiment, as ``simfit classify`` does."""
     given = load(experiment, Classification)
     if shuffle:
         given = given.model_copy(update={"classify": given.classify.model_copy(update={"shuffle": True})})
-    results = Results.claim(
-        Path(output) if output else None, title(experiment), "classify", given, overwrite, _FILES
-    )
+    results = Results.claim(output, title(experiment), "classify", given, overwrite, _FILES)
     with threadpool_limits(1):
         return (classify_zoo if given.zoo else _classify_votes)(given, title(experiment), results, workers)
 
 
-def _classify_votes(
-    given: Classification, name: str, results: Results, workers: Workers
-) -> tuple[Path, dict[str, Any]]:
+def _classify_votes(given: Classification, name: str, results: Results, workers: Workers) -> Outcome:
     label_free, voted = _label_free(given.classify.label_free), open_voted(given, workers)
     plan = Comparisons.plan(given, voted)
     values, statistics = plan.measure(given, voted.galaxies, workers)
@@ -94,17 +90,12 @@ def _classify_votes(
     for question, classifier in classifiers.items():
         its = fractions[question]
         fraction = corrected_fraction(classifier.calls(scores[question][main.usable]), classifier.confusion_)
-        questions[question] = {
-            "n": len(its),
-            "in_favour": int(np.sum(its > 0.5)),
-            "split": int(np.sum(its == 0.5)),
-            **products.performance(plan, {variant: outcomes[question, variant] for variant in values}),
-            "threshold": classifier.threshold_,
-            "fraction": {"voted": float(np.mean(np.sign(its - 0.5) + 1) / 2), **fraction},
-            "consistency": check_labels(checked[rows[question]], its, given.consistency)
-            if plan.checked
-            else None,
-        }
+        consistent = check_labels(checked[rows[question]], its, given.consistency) if plan.checked else None
+        scored = {variant: outcomes[question, variant] for variant in values}
+        questions[question] = products.score_question(
+            plan, scored, its, classifier.threshold_, fraction, consistent
+        )
+    mergers = voted.galaxies.mergers
     summary = {
         "simulated_votes": given.simulated,
         "shuffled": given.classify.shuffle,
@@ -114,34 +105,34 @@ def _classify_votes(
         "method": plan.main.method,
         "columns": "features" if is_feature(main.names[0]) else list(main.names),
         "consistency_columns": list(plan.checked),
-        "questions": questions,
-        "merger_fraction": questions["merger"]["fraction"]["corrected"] if "merger" in questions else None,
+        "questions": {question: one.summary() for question, one in questions.items()},
+        "merger_fraction": questions["merger"].fraction.corrected if "merger" in questions else None,
         "label_free_merger_fraction": label_free,
-        "true_merger_fraction": None if voted.mergers is None else float(voted.mergers.mean()),
-        "warnings": voted.warnings + warnings,
+        "true_merger_fraction": None if mergers is None else mergers.mean(),
     }
     catalog = _catalogue(model.table(voted.galaxies.ids, main, scores), voted, statistics, main)
     tables = {
         "catalog.ecsv": catalog,
-        "performance.ecsv": products.performance_table(questions),
-        "importances.ecsv": products.importance_table(questions),
+        **products.score_tables(questions),
         "risk_curves.ecsv": products.risk_curves(classifiers, classes),
         "reliability.ecsv": products.reliability(classifiers, classes),
-        "consistency.ecsv": products.consistency_table(questions),
         "least_certain.ecsv": least_certain(catalog, list(classifiers), products.LISTED),
         "unmatched.ecsv": voted.match.table(),
     }
-    summary = results.write(summary, tables, reporting.page(name, summary, tables, voted.galaxies))
+    sections = reporting.sections(plan, splits, questions, label_free, tables, voted.galaxies)
+    notes = reporting.provenance(given) + [one.fraction.in_words(key) for key, one in questions.items()]
+    outcome = results.write(
+        summary, tables, Page(f"Classification: {name}", sections, notes, voted.warnings + warnings)
+    )
     model.save(results.folder, overwrite=True)
-    return results.folder, summary
+    return outcome
 
 
-def _label_free(path: Path | None) -> dict[str, float] | None:
+def _label_free(path: Path | None) -> Estimate | None:
     if path is None:
         return None
     try:
-        found = read_summary(path)["merger_fraction"]
-        return {key: float(found[key]) for key in ("median", "lo68", "hi68", "lo95", "hi95")}
+        return Estimate.read(read_summary(path)["merger_fraction"])
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -161,9 +152,9 @@ def _catalogue(table: Table, voted: Voted, statistics: Table, main: Predictors) 
     """The predictions with the votes and the statistics, so that it can serve as another experiment's table."""
     for name, tally in voted.questions.items():
         table[f"{name}_votes"] = Column(tally.fractions, description="Share of the votes in favour")
-    if voted.mergers is not None:
-        table["true_merger"] = Column(voted.mergers, description="Whether the mock is a merger")
-    if voted.galaxies.pixels:
+    if voted.galaxies.mergers is not None:
+        table["true_merger"] = Column(voted.galaxies.mergers, description="Whether the mock is a merger")
+    if voted.galaxies.stamps:
         table.add_columns(list(statistics.itercols()), rename_duplicate=True)
         table.meta |= statistics.meta
     elif not is_feature(main.names[0]):

@@ -8,9 +8,12 @@ from astropy.table import Table
 
 from ..errors import InputError
 from ..parallel import Workers
-from .galaxies import Galaxies, Predictors, is_feature
-from .sample import Voted, join_rows
+from ..samples.galaxies import Galaxies
+from .galaxies import from_settings
+from .pixels import statistics
+from .predictors import Predictors, is_feature, resolve
 from .schema import Classification, Measuring
+from .voted import Voted, join_rows
 
 
 class Variant(NamedTuple):
@@ -44,12 +47,13 @@ class Comparisons:
         galaxies, given, way = voted.galaxies, experiment.classify, experiment.measure
         methods = given.methods or ("forest",)
         sets = {
-            label: galaxies.resolve(names, f"classify.sets.{label}", voted.reserved)
+            label: resolve(galaxies, names, f"classify.sets.{label}", voted.reserved)
             for label, names in (given.sets or {"full": ()}).items()
         }
         first = next(iter(sets.values()))
         by_method = {
-            name: Variant(name, galaxies.columns_for(name, first, "classify.sets"), way) for name in methods
+            name: Variant(name, resolve(galaxies, first, "classify.sets", method=name), way)
+            for name in methods
         }
         main = by_method[methods[0]]
         if main.columns != first:
@@ -71,26 +75,27 @@ class Comparisons:
         """Each variant's values, and the table of statistics as the experiment measures them."""
         assert experiment.observed is not None
         bands = {
-            name: Galaxies.from_sample(experiment.observed, path)
-            for name, path in experiment.sweeps.band.items()
+            name: from_settings(experiment.observed, path) for name, path in experiment.sweeps.band.items()
         }
         rows = {
             name: join_rows(galaxies, None if one.numbered else one.ids, len(one.ids), one.name).rows
             for name, one in bands.items()
         }
-        columns = {name: one.resolve(self.main.columns, f"sweeps.band.{name}") for name, one in bands.items()}
+        columns = {
+            name: resolve(one, self.main.columns, f"sweeps.band.{name}") for name, one in bands.items()
+        }
         here = [one for one in self.variants if one.band is None]
-        on_bank = [one for one in here if galaxies.pixels and is_feature(one.columns[0])]
+        on_bank = [one for one in here if galaxies.stamps and is_feature(one.columns[0])]
         others = [one for one in here if one not in on_bank]
         names = list(dict.fromkeys([*(name for one in others for name in one.columns), *self.checked]))
         ways = list(dict.fromkeys([self.main.way, *(one.way for one in others)]))
-        tables = dict(zip(ways, galaxies.statistics(names, ways, workers), strict=True))
+        tables = dict(zip(ways, statistics(galaxies, names, ways, workers), strict=True))
         found = {one: Predictors.of(tables[one.way], one.columns) for one in others}
         for wanted in dict.fromkeys(one.columns for one in on_bank):
-            bank = galaxies.predictors(wanted, self.main.way, workers)
+            bank = Predictors.measured(galaxies, wanted, self.main.way, workers)
             found |= {one: bank for one in on_bank if one.columns == wanted}
         for name, other in bands.items():
-            predictors = other.predictors(columns[name], self.main.way, workers).take(rows[name])
+            predictors = Predictors.measured(other, columns[name], self.main.way, workers).take(rows[name])
             predictors.values[rows[name] < 0] = np.nan
             found[self.main._replace(band=name)] = predictors
         return found, tables[self.main.way]
@@ -121,7 +126,8 @@ def _checked(experiment: Classification, galaxies: Galaxies) -> tuple[str, ...]:
     given = experiment.consistency
     try:
         return tuple(
-            galaxies.resolve([name], "consistency")[0] for name in (given.statistic, given.size, given.signal)
+            resolve(galaxies, [name], "consistency")[0]
+            for name in (given.statistic, given.size, given.signal)
         )
     except InputError:
         if "consistency" in experiment.model_fields_set:

@@ -1,10 +1,9 @@
 """Whether small, faint galaxies are labelled as large, bright ones are (Freeman et al. 2013, section 5.1)."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import norm
 from statsmodels.genmod.families import Binomial
 from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -17,7 +16,23 @@ QUANTILES = {"lo95": 0.025, "lower": 0.25, "median": 0.5, "upper": 0.75, "hi95":
 _FEWEST = 10
 
 
-def check_labels(columns: NDArray, fractions: NDArray, given: Consistency) -> dict[str, Any] | None:
+class Group(NamedTuple):
+    """``statistic`` has, for each verdict, the number of galaxies and the statistic's `QUANTILES` among them."""
+
+    n: int
+    mean_vote: float
+    statistic: dict[str, dict[str, float]]
+
+
+class LabelCheck(NamedTuple):
+    size_cut: float
+    signal_cut: float
+    groups: dict[str, Group]
+    odds_ratio: dict[str, float]
+    p_value: float
+
+
+def check_labels(columns: NDArray, fractions: NDArray, given: Consistency) -> LabelCheck | None:
     """Compare the votes of the two groups; None if either is too small, or unanimous.
 
     ``columns`` has each galaxy's statistic, size and signal-to-noise. The paper compares box plots by eye.
@@ -37,29 +52,20 @@ def check_labels(columns: NDArray, fractions: NDArray, given: Consistency) -> di
     scores = NormalScores().fit_transform(statistic[either, None])
     design = np.column_stack([low[either], np.ones(either.sum()), *scores.T[np.ptp(scores, axis=0) > 0]])
     fit = GLM(fractions[either], design, family=Binomial()).fit(cov_type="HC0")
-    log_odds, error = fit.params[0], fit.bse[0]
-    if not 0 < error < 100:  # the statistic alone separates the groups, or the votes
+    if not 0 < fit.bse[0] < 100:  # the statistic alone separates the groups, or the votes
         return None
-    return {
-        "size_cut": size_cut,
-        "signal_cut": signal_cut,
-        "groups": {
-            name: _describe(statistic[group], fractions[group])
-            for name, group in zip(GROUPS, (low, high), strict=True)
-        },
-        "odds_ratio": {
-            name: float(np.exp(log_odds + sigmas * error))
-            for name, sigmas in {"value": 0, "lo95": -1.96, "hi95": 1.96}.items()
-        },
-        "p_value": float(2 * norm.sf(abs(log_odds / error))),
+    groups = {
+        name: _describe(statistic[its], fractions[its]) for name, its in zip(GROUPS, (low, high), strict=True)
     }
+    odds = dict(zip(("value", "lo95", "hi95"), np.exp([fit.params[0], *fit.conf_int()[0]]), strict=True))
+    return LabelCheck(size_cut, signal_cut, groups, odds, fit.pvalues[0])
 
 
-def _describe(statistic: NDArray, fractions: NDArray) -> dict[str, Any]:
+def _describe(statistic: NDArray, fractions: NDArray) -> Group:
     verdicts = np.sign(np.round(fractions - 0.5, 9)) + 1
     boxes = {
         name: {"n": len(values), **{key: float(np.quantile(values, q)) for key, q in QUANTILES.items()}}
         for i, name in enumerate(VERDICTS)
         if len(values := statistic[verdicts == i])
     }
-    return {"n": len(fractions), "mean_vote": float(fractions.mean()), "statistic": boxes}
+    return Group(len(fractions), fractions.mean(), boxes)

@@ -1,7 +1,7 @@
 """Joining two lists of galaxies by id, and saying what did not match."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import numpy as np
 from astropy.table import Table
@@ -18,7 +18,11 @@ class Match:
     only_galaxies: list[str]
     only_other: list[str]
 
-    def summary(self) -> dict[str, Any]:
+    @classmethod
+    def in_order(cls, count: int) -> Self:
+        return cls(np.arange(count), [], [])
+
+    def summary(self) -> dict[str, int]:
         return {
             "matched": int((self.rows >= 0).sum()),
             "galaxies_without_votes": len(self.only_galaxies),

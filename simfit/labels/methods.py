@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sklearn.base import BaseEstimator
 
-from .regressions import Lasso, PrincipalComponents, SupportVectors
-from .trees import Boosting, Forest
+from ..learning.regressions import Lasso, PrincipalComponents, SupportVectors
+from ..learning.trees import Boosting, Forest
 from .wnd import image_classifier, wndchrm_classifier
 
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..io.files import check_measurement, check_replaceable
+from ..learning.classifier import VoteClassifier
+from ..learning.novelty import Novelty
 from ..survey import quality
 from ..survey.quality import Quality
 from . import storage
-from .classifier import VoteClassifier
-from .galaxies import Predictors
-from .novelty import Novelty
+from .predictors import Predictors
 
 FILE = "model.npz"
 _BLOCK = 8192

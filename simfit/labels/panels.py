@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .scores import halves, majority, risk
+from ..learning.scores import halves, majority, risk
 from .splits import train
 from .votes import Tally
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +11,17 @@ from astropy.table import Column, Table
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
+from ..learning.novelty import Novelty
+from ..learning.prevalence import Prevalence, corrected_fraction
 from ..parallel import Workers
+from ..samples.galaxies import Galaxies
 from ..survey.images import holds_image
 from ..survey.naming import is_bitmap, is_fits, matching_files
 from ..survey.quality import Quality
 from ..survey.table_output import check_table_path
-from .galaxies import FEATURES, Galaxies, Predictors, settings_of
+from .galaxies import from_images, from_table
 from .model import TrainedModel, novelty_column
-from .novelty import Novelty
-from .prevalence import corrected_fraction
+from .predictors import FEATURES, Predictors, resolve, settings_of
 from .schema import Measuring
 
 _FEWEST = 12
@@ -33,11 +36,11 @@ class _AsTrained(Measuring, frozen=True):
 
 @dataclass(frozen=True)
 class Prediction:
-    """``fractions`` has `corrected_fraction` for each yes-or-no question."""
+    """``fractions`` has an entry for each yes-or-no question."""
 
     table: Table
     questions: list[str]
-    fractions: dict[str, dict[str, Any]]
+    fractions: dict[str, Prevalence]
     warnings: list[str]
 
 
@@ -46,14 +49,14 @@ def _is_table(path: Path) -> bool:
 
 
 def open_galaxies(inputs: Sequence[Path], id_column: str | None = None, **options: Any) -> Galaxies:
-    """One table, or any number of images. ``options`` are those of `Galaxies.from_images`."""
+    """One table, or any number of images. ``options`` are those of `from_images`."""
     if not inputs[0].exists() and not matching_files(inputs[0]):
         raise InputError(f"no table or image found at {inputs[0]}")
     if not any(map(_is_table, inputs[:2])):
-        return Galaxies.from_images(inputs, **options)
+        return from_images(inputs, **options)
     if len(inputs) > 1 or any(options.values()):
         raise InputError("a table must be the only input, with no options for images")
-    return Galaxies.from_table(inputs[0], id_column)
+    return from_table(inputs[0], id_column)
 
 
 def check_output(output: Path, overwrite: bool, *inputs: Path | None) -> None:
@@ -69,21 +72,21 @@ def _unmeasured(predictors: Predictors, name: str) -> list[str]:
     )
 
 
-def predict(model: TrainedModel, galaxies: Galaxies, workers: Workers = None) -> Prediction:
+def apply(model: TrainedModel, galaxies: Galaxies, workers: Workers = None) -> Prediction:
     """Apply a model. Images are measured as its training galaxies were."""
-    if galaxies.pixels and not model.settings:
+    if galaxies.stamps and not model.settings:
         raise InputError(
             "the model was trained on a table that does not record how it was measured, so simfit cannot "
             f"measure images to match; give a table with the columns {', '.join(model.columns[:12])}"
         )
     if galaxies.table is not None:  # before the columns are looked for, since it is the likelier cause
         model.check(settings_of(galaxies.table), galaxies.name)
-    elif galaxies.pixels:
-        Quality.from_meta(model.settings).check(galaxies.pixels.quality, galaxies.name, "the model")
+    elif galaxies.stamps:
+        Quality.from_meta(model.settings).check(galaxies.stamps.quality, galaxies.name, "the model")
     way = _AsTrained(
         **{key: value for key, value in model.settings.items() if key in _AsTrained.model_fields}
     )
-    predictors = galaxies.predictors(galaxies.resolve(model.columns, "the model"), way, workers)
+    predictors = Predictors.measured(galaxies, resolve(galaxies, model.columns, "the model"), way, workers)
     warnings = model.check(predictors.settings, galaxies.name) + _unmeasured(predictors, galaxies.name)
     warnings += ["The model was trained on SIMULATED votes."] * model.simulated
     with threadpool_limits(1):
@@ -95,18 +98,50 @@ def predict(model: TrainedModel, galaxies: Galaxies, workers: Workers = None) ->
         if one.threshold_ is not None
     }
     for name, fraction in fractions.items():
-        table.meta |= {
-            f"{name}_fraction_{key}": value for key, value in (fraction["corrected"] or {}).items()
-        }
+        if fraction.corrected:
+            table.meta |= {
+                f"{name}_fraction_{key}": value for key, value in fraction.corrected._asdict().items()
+            }
     return Prediction(table, list(model.classifiers), fractions, warnings)
+
+
+def predict(model: Any, inputs: Any, *, workers: Workers = None) -> Table:
+    """Apply a classifier to a table or to images.
+
+    Parameters
+    ----------
+    model
+        What `simfit.train` returned, or the folder or file that ``simfit classify`` saved.
+    inputs
+        A table in memory or in a file, or the names of images.
+    workers
+        Cores to measure images with; by default all.
+
+    Returns
+    -------
+    Table
+        Each galaxy's class, score and probability for each question. Its ``meta["warnings"]`` lists any doubts.
+
+    Examples
+    --------
+    >>> table = simfit.measure(stamps)
+    >>> len(predict(simfit.train(table, {"merger": table["intensity"] > 0.2}), table)) == len(table)
+    True
+    """
+    model = model if isinstance(model, TrainedModel) else TrainedModel.load(Path(model))
+    paths = [inputs] if isinstance(inputs, str | PathLike) else inputs
+    galaxies = from_table(inputs) if hasattr(inputs, "keys") else open_galaxies(list(map(Path, paths)))
+    found = apply(model, galaxies, workers)
+    found.table.meta["warnings"] = found.warnings
+    return found.table
 
 
 def rank_novelty(
     galaxies: Galaxies, names: Sequence[str] = (), workers: Workers = None
 ) -> tuple[Table, list[str]]:
     """The galaxies from the most peculiar down, by the columns ``names``; and warnings."""
-    chosen = galaxies.resolve(names or (FEATURES if galaxies.pixels else ()), "--statistics")
-    predictors = galaxies.predictors(chosen, Measuring(), workers)
+    chosen = resolve(galaxies, names or (FEATURES if galaxies.stamps else ()), "--statistics")
+    predictors = Predictors.measured(galaxies, chosen, Measuring(), workers)
     if (count := predictors.usable.sum()) < _FEWEST:
         raise InputError(f"novelty compares galaxies with each other, so it needs {_FEWEST}, not {count}")
     with threadpool_limits(1):

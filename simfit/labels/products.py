@@ -1,18 +1,21 @@
 """What `simfit classify` found, as the parts of its summary and as the tables behind its figures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 from numpy.typing import NDArray
 
-from .classifier import VoteClassifier
+from ..io.results import Json, flat, rows_table
+from ..learning.classifier import VoteClassifier
+from ..learning.prevalence import Prevalence
+from ..learning.scores import CUTS, MEASURES, Spread, risk_curve
 from .comparisons import Comparisons, Variant
-from .consistency import QUANTILES
-from .galaxies import is_feature
-from .scores import CUTS, MEASURES, risk_curve, spread
+from .consistency import QUANTILES, LabelCheck
+from .predictors import is_feature
 from .splits import SplitScores, chosen_on_training
 
 LISTED = 100
@@ -20,11 +23,40 @@ CHOSEN = "chosen in training"
 _BINS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 
 
-def rows_table(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> Table:
-    """A table that keeps its columns even without rows. None becomes NaN."""
-    return Table(
-        rows=[[np.nan if cell is None else cell for cell in row] for row in rows] or None, names=names
-    )
+Measures = dict[str, Spread]
+
+
+class QuestionScores(NamedTuple):
+    """
+    Attributes
+    ----------
+    measures, groups
+        Those of the main variant, and of each comparison's variants by label.
+    chosen
+        For the sweeps, the share of splits in which each variant did best in training.
+    voted
+        The share of galaxies with most votes in favour.
+    """
+
+    n: int
+    in_favour: int
+    split: int
+    measures: Measures
+    groups: dict[str, dict[str, Measures]]
+    chosen: dict[str, dict[str, float]]
+    importances: dict[str, Spread]
+    threshold: float | None
+    voted: float
+    fraction: Prevalence
+    consistency: LabelCheck | None
+
+    def summary(self) -> Json:
+        found = flat(self, "measures")
+        groups, found["fraction"]["voted"] = found.pop("groups"), found.pop("voted")
+        for name, shares in found.pop("chosen").items():
+            for label, share in shares.items():
+                groups[name][label]["chosen"] = share
+        return found | {"sets": groups.pop("sets"), "methods": groups.pop("methods"), "sweeps": groups}
 
 
 def by_family(names: Sequence[str], weights: NDArray) -> dict[str, NDArray]:
@@ -35,73 +67,66 @@ def by_family(names: Sequence[str], weights: NDArray) -> dict[str, NDArray]:
     return dict(sorted(totals.items(), key=lambda item: -item[1].mean()))
 
 
-def _measures(values: NDArray) -> dict[str, Any]:
-    return {name: spread(column) for name, column in zip(MEASURES, values.T, strict=True)}
+def _measures(values: NDArray) -> Measures:
+    return dict(zip(MEASURES, map(Spread.of, values.T), strict=True))
 
 
-def performance(plan: Comparisons, outcomes: Mapping[Variant, SplitScores]) -> dict[str, Any]:
-    """One question's measures: for the main variant, for each comparison, and the importances."""
-    groups = {
-        name: {label: _measures(outcomes[variant].measures) for label, variant in group.items()}
-        for name, group in plan.groups.items()
-    }
-    found = {
-        **_measures(outcomes[plan.main].measures),
-        "sets": groups.pop("sets"),
-        "methods": groups.pop("methods"),
-    }
-    for name, group in groups.items():
-        chosen, measures = chosen_on_training([outcomes[variant] for variant in plan.groups[name].values()])
-        for place, entry in enumerate(group.values()):
-            entry["chosen"] = float(np.mean(chosen == place))
-        group[CHOSEN] = _measures(measures)
-    return {**found, "sweeps": groups, "importances": _importances(plan, outcomes)}
+def score_question(
+    plan: Comparisons,
+    outcomes: Mapping[Variant, SplitScores],
+    fractions: NDArray,
+    threshold: float | None,
+    prevalence: Prevalence,
+    consistency: LabelCheck | None,
+) -> QuestionScores:
+    groups, chosen = {}, {}
+    for name, group in plan.groups.items():
+        groups[name] = {label: _measures(outcomes[variant].measures) for label, variant in group.items()}
+        if name not in ("sets", "methods"):
+            best, measures = chosen_on_training([outcomes[variant] for variant in group.values()])
+            chosen[name] = {label: np.mean(best == place) for place, label in enumerate(group)}
+            groups[name][CHOSEN] = _measures(measures)
+    return QuestionScores(
+        n=len(fractions),
+        in_favour=int(np.sum(fractions > 0.5)),
+        split=int(np.sum(fractions == 0.5)),
+        measures=_measures(outcomes[plan.main].measures),
+        groups=groups,
+        chosen=chosen,
+        importances=_importances(plan, outcomes),
+        threshold=threshold,
+        voted=np.mean(np.sign(fractions - 0.5) + 1) / 2,
+        fraction=prevalence,
+        consistency=consistency,
+    )
 
 
-def _importances(plan: Comparisons, outcomes: Mapping[Variant, SplitScores]) -> dict[str, Any]:
+def _importances(plan: Comparisons, outcomes: Mapping[Variant, SplitScores]) -> dict[str, Spread]:
     """From the first method that has them, relative to the largest mean."""
     for variant in plan.groups["methods"].values():
         if (weights := outcomes[variant].importances).sum() > 0:
             totals = by_family(variant.columns, weights)
             largest = next(iter(totals.values())).mean()
-            return {name: spread(values / largest) for name, values in totals.items()}
+            return {name: Spread.of(values / largest) for name, values in totals.items()}
     return {}
 
 
-def comparisons(question: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    yield from {"sets": question["sets"], "methods": question["methods"], **question["sweeps"]}.items()
-
-
-def performance_table(questions: dict[str, Any]) -> Table:
-    parts = {"mean": "", "sd": "_sd", "se": "_se"}
-    rows = [
-        (name, comparison, label, *(entry[measure][part] for measure in MEASURES for part in parts))
-        for name, question in questions.items()
-        for comparison, group in comparisons(question)
-        for label, entry in group.items()
-    ]
-    columns = [measure + suffix for measure in MEASURES for suffix in parts.values()]
-    return rows_table(rows, ("question", "comparison", "variant", *columns))
-
-
-def importance_table(questions: dict[str, Any]) -> Table:
-    rows = [
-        (name, column, entry["mean"], entry["sd"])
-        for name, question in questions.items()
-        for column, entry in question["importances"].items()
-    ]
-    return rows_table(rows, ("question", "statistic", "importance", "sd"))
-
-
-def consistency_table(questions: dict[str, Any]) -> Table:
-    rows = [
-        (name, group, verdict, *box.values())
-        for name, question in questions.items()
-        if question["consistency"]
-        for group, entry in question["consistency"]["groups"].items()
-        for verdict, box in entry["statistic"].items()
-    ]
-    return rows_table(rows, ("question", "group", "votes", "n", *QUANTILES))
+def score_tables(questions: Mapping[str, QuestionScores]) -> dict[str, Table]:
+    performance, importances, boxes = [], [], []
+    for name, one in questions.items():
+        for key, group in one.groups.items():
+            performance += [
+                (name, key, label, *chain(*measures.values())) for label, measures in group.items()
+            ]
+        importances += [(name, column, weight.mean, weight.sd) for column, weight in one.importances.items()]
+        for key, its in one.consistency.groups.items() if one.consistency else ():
+            boxes += [(name, key, verdict, *box.values()) for verdict, box in its.statistic.items()]
+    columns = [measure + suffix for measure in MEASURES for suffix in ("", "_sd", "_se")]
+    return {
+        "performance.ecsv": rows_table(performance, ("question", "comparison", "variant", *columns)),
+        "importances.ecsv": rows_table(importances, ("question", "statistic", "importance", "sd")),
+        "consistency.ecsv": rows_table(boxes, ("question", "group", "votes", "n", *QUANTILES)),
+    }
 
 
 def risk_curves(classifiers: Mapping[str, VoteClassifier], classes: Mapping[str, NDArray]) -> Table:

@@ -1,21 +1,25 @@
 """The words and the report of `simfit classify`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
+from ..inference.posterior import Estimate
+from ..learning.scores import MEASURES
 from ..report import label_figures as figures
-from ..report.page import Page, Section
+from ..report.page import Section
 from ..report.style import sheet
+from ..samples.galaxies import Galaxies
+from .comparisons import Comparisons
 from .consistency import GROUPS
-from .galaxies import Galaxies
 from .methods import METHODS
 from .model import leading
-from .prevalence import in_words
-from .products import comparisons
-from .scores import MEASURES
+from .predictors import is_feature
+from .products import QuestionScores
+from .schema import Classification, Labelled
+
+Questions = Mapping[str, QuestionScores]
 
 _TITLES = {
     "sets": "Sets of statistics",
@@ -29,81 +33,71 @@ _TITLES = {
 _SHOWN = 8
 
 
-def plus_minus(entry: Mapping[str, Any], error: str = "sd") -> str:
-    if entry["mean"] is None:
-        return "undefined"
-    return f"{entry['mean']:.3f}" + ("" if entry[error] is None else f" ± {entry[error]:.3f}")
-
-
-def provenance(summary: Mapping[str, Any]) -> list[str]:
+def provenance(given: Labelled) -> list[str]:
     """What must be said before any result."""
     mock = "These are MOCK galaxies with SIMULATED votes: the results say nothing about real annotators."
     shuffled = "The votes were SHUFFLED, so no method should do better than chance."
-    return [mock] * summary["simulated_votes"] + [shuffled] * summary.get("shuffled", False)
+    return [mock] * given.simulated + [shuffled] * (
+        isinstance(given, Classification) and given.classify.shuffle
+    )
 
 
-def headline(summary: Mapping[str, Any]) -> list[list[str]]:
-    return [
-        ["Question", "Galaxies", "In favour", *MEASURES.values()],
-        *(
-            [
-                name,
-                f"{one['n']:,}",
-                f"{one['in_favour']:,}",
-                *(plus_minus(one[measure]) for measure in MEASURES),
-            ]
-            for name, one in summary["questions"].items()
-        ),
+def sections(
+    plan: Comparisons,
+    splits: int,
+    questions: Questions,
+    label_free: Estimate | None,
+    tables: dict[str, Table],
+    galaxies: Galaxies,
+) -> list[Section]:
+    columns, performance = plan.main.columns, tables["performance.ecsv"]
+    varied = [key for key, group in next(iter(questions.values())).groups.items() if len(group) > 1]
+    rows = [
+        [name, f"{one.n:,}", f"{one.in_favour:,}", *(its.text() for its in one.measures.values())]
+        for name, one in questions.items()
     ]
-
-
-def notes(summary: Mapping[str, Any]) -> list[str]:
-    return provenance(summary) + [
-        in_words(name, one["fraction"]) for name, one in summary["questions"].items()
-    ]
-
-
-def page(name: str, summary: dict[str, Any], tables: dict[str, Table], galaxies: Galaxies) -> Page:
-    questions, columns = summary["questions"], summary["columns"]
-    performance = tables["performance.ecsv"]
-    varied = [key for key, group in comparisons(next(iter(questions.values()))) if len(group) > 1]
-    sections = [
+    found = [
         Section(
             "Performance",
-            f"{METHODS[summary['method']].title} on {columns if isinstance(columns, str) else ', '.join(columns)}. "
-            f"Each value is the mean over {summary['splits']:,} half splits, ± the scatter between them. "
+            f"{METHODS[plan.main.method].title} on {'features' if is_feature(columns[0]) else ', '.join(columns)}. "
+            f"Each value is the mean over {splits:,} half splits, ± the scatter between them. "
             "Risk is the false-negative rate plus the false-positive rate: 0 is perfect, and guessing gives 1.",
             [figures.risk_plot(performance[np.isin(performance["comparison"], varied)], _TITLES)]
             if varied
             else [],
-            headline(summary),
+            [["Question", "Galaxies", "In favour", *MEASURES.values()], *rows],
+            printed=True,
         ),
         *(_comparison(key, questions) for key in varied),
-        _fractions(summary),
+        _fractions(questions, label_free, galaxies),
     ]
     if len(importances := tables["importances.ecsv"]):
         text = "Each statistic's weight in the fit, over the largest, with its scatter between splits."
-        sections.append(Section("Importance", text, [figures.importance_plot(importances)]))
-    sections.append(
-        Section(
-            "The saved model",
-            "It is trained on all the galaxies. Its threshold is where the smoothed risk of held-out scores is "
-            "least, and its probabilities are calibrated on the same scores.",
-            [figures.threshold_plot(tables["risk_curves.ecsv"], tables["reliability.ecsv"])],
-        )
+        found.append(Section("Importance", text, [figures.importance_plot(importances)]))
+    saved = Section(
+        "The saved model",
+        "It is trained on all the galaxies. Its threshold is where the smoothed risk of held-out scores is "
+        "least, and its probabilities are calibrated on the same scores.",
+        [figures.threshold_plot(tables["risk_curves.ecsv"], tables["reliability.ecsv"])],
     )
-    sections += [_consistency(summary, tables["consistency.ecsv"]), *galleries(tables, galaxies)]
-    return Page(f"Classification: {name}", sections, provenance(summary), summary["warnings"])
+    return [
+        *found,
+        saved,
+        _consistency(plan, questions, tables["consistency.ecsv"]),
+        *galleries(tables, galaxies),
+    ]
 
 
-def _comparison(key: str, questions: Mapping[str, Any]) -> Section:
+def _comparison(key: str, questions: Questions) -> Section:
     swept = key not in ("sets", "methods")
     shown = ("sensitivity", "specificity", "risk", "ppv") if swept else tuple(MEASURES)
     rows = [["Question", "", *(MEASURES[measure] for measure in shown), *["Chosen"] * swept]]
     for name, question in questions.items():
-        for label, entry in dict(comparisons(question))[key].items():
-            chosen = [f"{entry['chosen']:.0%}" if "chosen" in entry else ""] * swept
-            rows.append([name, label, *(plus_minus(entry[measure]) for measure in shown), *chosen])
+        chosen = {label: f"{share:.0%}" for label, share in question.chosen.get(key, {}).items()}
+        for label, entry in question.groups[key].items():
+            rows.append(
+                [name, label, *(entry[measure].text() for measure in shown), *[chosen.get(label, "")] * swept]
+            )
     text = {
         "sets": "The first method on each set.",
         "methods": "Each method on the first set; from images, image and wndchrm take the feature bank.",
@@ -115,49 +109,42 @@ def _comparison(key: str, questions: Mapping[str, Any]) -> Section:
     return Section(_TITLES[key], text, rows=rows)
 
 
-def _interval(found: Mapping[str, float] | None) -> list[str]:
-    if not found:
-        return ["too near chance", "", ""]
-    return [f"{found['median']:.3f}", *(f"{found[f'lo{n}']:.3f} to {found[f'hi{n}']:.3f}" for n in (68, 95))]
-
-
-def _fractions(summary: Mapping[str, Any]) -> Section:
+def _fractions(questions: Questions, label_free: Estimate | None, galaxies: Galaxies) -> Section:
     rows = [["Question", "Voted", "Flagged", "Corrected", "68% interval", "95% interval"]]
-    for name, question in summary["questions"].items():
-        one = question["fraction"]
-        rows.append([name, f"{one['voted']:.3f}", f"{one['flagged']:.3f}", *_interval(one["corrected"])])
-    if fit := summary["label_free_merger_fraction"]:
-        rows.append(["mergers, by the label-free fit", "", "", *_interval(fit)])
+    for name, one in questions.items():
+        cells = one.fraction.corrected.cells() if one.fraction.corrected else ["too near chance", "", ""]
+        rows.append([name, f"{one.voted:.3f}", f"{one.fraction.flagged:.3f}", *cells])
+    if label_free:
+        rows.append(["mergers, by the label-free fit", "", "", *label_free.cells()])
     text = (
         "The share that the classifier flags, among galaxies with votes or without, is corrected by its "
         "sensitivity and specificity. That estimates the share that most annotators would vote for, "
         "so it keeps whatever they miss."
     )
-    if (truth := summary["true_merger_fraction"]) is not None:
-        text += f" The true share of mergers in these mocks is {truth:.3f}."
+    if galaxies.mergers is not None:
+        text += f" The true share of mergers in these mocks is {galaxies.mergers.mean():.3f}."
     return Section("Fractions", text, rows=rows)
 
 
-def _consistency(summary: Mapping[str, Any], boxes: Table) -> Section:
+def _consistency(plan: Comparisons, questions: Questions, boxes: Table) -> Section:
     heading = "Are the labels consistent?"
-    checks = {name: one["consistency"] for name, one in summary["questions"].items() if one["consistency"]}
+    checks = {name: one.consistency for name, one in questions.items() if one.consistency}
     if not checks:
         return Section(
             heading,
             "Not checked. It needs columns of size and of signal-to-noise, named under 'consistency', "
             "and varied votes on ten galaxies or more in each group.",
         )
-    statistic, size, signal = summary["consistency_columns"]
+    statistic, size, signal = plan.checked
     rows = [["Question", *(f"Mean vote, {group}" for group in GROUPS), "Odds ratio (95%)", "p"]]
     for name, check in checks.items():
-        odds = check["odds_ratio"]
-        votes = (f"{group['mean_vote']:.3f} (n = {group['n']:,})" for group in check["groups"].values())
-        ratio = f"{odds['value']:.2f} ({odds['lo95']:.2f} to {odds['hi95']:.2f})"
-        rows.append([name, *votes, ratio, f"{check['p_value']:.2g}"])
+        votes = (f"{group.mean_vote:.3f} (n = {group.n:,})" for group in check.groups.values())
+        ratio = "{value:.2f} ({lo95:.2f} to {hi95:.2f})".format(**check.odds_ratio)
+        rows.append([name, *votes, ratio, f"{check.p_value:.2g}"])
     first = next(iter(checks.values()))
     return Section(
         heading,
-        f"The groups are cut at {size} = {first['size_cut']:.3g} and {signal} = {first['signal_cut']:.3g}. "
+        f"The groups are cut at {size} = {first.size_cut:.3g} and {signal} = {first.signal_cut:.3g}. "
         f"The odds are those of a vote in favour for a small, faint galaxy over a large, bright one of equal "
         f"{statistic}. A ratio far from 1 means that the labels, or the statistic, mean different things in the "
         "two groups. Boxes hold the central 50% of the galaxies, and whiskers 95%.",
@@ -172,9 +159,9 @@ def galleries(tables: Mapping[str, Table], galaxies: Galaxies) -> list[Section]:
     places = {name: row for row, name in enumerate(galaxies.ids)}
 
     def section(heading: str, text: str, header: list[str], rows: list[list[str]]) -> Section:
-        if not galaxies.pixels:
+        if not galaxies.stamps:
             return Section(heading, text, rows=[header, *rows])
-        stamps = [galaxies.pixels.image(places[row[0]]) for row in rows]
+        stamps = [galaxies.stamps[places[row[0]]].image for row in rows]
         return Section(
             heading, text, [sheet(stamps, ["\n".join([f"{row[0]}: {row[-1]}", *row[1:-1]]) for row in rows])]
         )

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from ..config.experiment import InstrumentSettings, ModelSettings, Observed, Selection
 from ..config.settings import Count, File, Positive, Schema, one_of
-from ..experiment import InstrumentSettings, ModelSettings, Observed, Selection
 from ..morphology.engine import Settings
 from ..morphology.stages import FOOTPRINTS
 from ..survey.blends import WHOLE

@@ -11,15 +11,12 @@ from scipy.special import expit, logit
 
 from simulators.galaxies import FAMILIES
 
+from ..config.experiment import Experiment
 from ..errors import InputError
-from ..experiment import Experiment
-from ..fit.observed import Survey, observe
-from ..fit.setup import Setup
-from ..morphology.engine import Planes
 from ..parallel import Workers
-from ..survey.headers import Calibration
-from .galaxies import Galaxies
-from .pixels import Pixels
+from ..samples.forward import ForwardModel
+from ..samples.galaxies import Galaxies
+from ..samples.observed import observe
 from .schema import Labelled
 from .votes import Ballots, Tally, Votes, share
 
@@ -28,22 +25,16 @@ _STREAM = 1000  # clear of the streams of mocks
 _PER_GALAXY, _PER_ANNOTATOR = 0.7, 0.4  # scatter in the log-odds of a vote
 
 
-def mock_galaxies(experiment: Labelled, workers: Workers) -> tuple[Galaxies, Survey]:
+def mock_galaxies(experiment: Labelled, workers: Workers) -> Galaxies:
     """The mock survey that a fit with the same settings would see."""
     if experiment.model.library:
         raise InputError("model.library: votes are simulated for parametric galaxies only")
     shared = ("seed", "observed", "instrument", "selection", "model")
     fit = Experiment(**{key: getattr(experiment, key) for key in shared})
-    setup = Setup.from_experiment(fit)
-    survey, camera = observe(fit, setup, workers), setup.instrument
-    header = Calibration(pixel_scale=camera.pixel_scale, zero_point=camera.zero_point, fwhm=camera.psf.fwhm)
-    image = survey.image
-    assert image is not None  # mocks can always be drawn again
-    pixels = Pixels(lambda row: Planes(image(row)), lambda row: header, np.arange(len(survey.ids)))
-    return Galaxies(name="the mock survey", ids=survey.ids, pixels=pixels), survey
+    return observe(fit, ForwardModel.from_experiment(fit), workers)
 
 
-def _traits(survey: Survey) -> dict[str, NDArray]:
+def _traits(survey: Galaxies) -> dict[str, NDArray]:
     """What each mock is, as 1 or 0, and under ``clear`` how much of that can be seen."""
     assert survey.truth is not None
     truth, families = survey.truth, [FAMILIES[index] for index in survey.truth["family"]]
@@ -62,7 +53,7 @@ def _scattered(chances: NDArray, rng: np.random.Generator) -> NDArray:
     return logit(np.clip(chances, 0.02, 0.98)) + rng.normal(0, _PER_GALAXY, chances.shape)
 
 
-def simulate_votes(survey: Survey, experiment: Labelled) -> Votes:
+def simulate_votes(survey: Galaxies, experiment: Labelled) -> Votes:
     """Each simulated annotator says whether a galaxy is a merger, and whether it is irregular.
 
     Faint features are missed more often, and some annotators are readier to say yes than others.
@@ -89,7 +80,7 @@ def simulate_votes(survey: Survey, experiment: Labelled) -> Votes:
     )
 
 
-def simulate_answers(survey: Survey, experiment: Labelled) -> dict[int, NDArray]:
+def simulate_answers(survey: Galaxies, experiment: Labelled) -> dict[int, NDArray]:
     """Simulated vote fractions, shape (n, answers), on the tasks of Galaxy Zoo 2 that mocks have traits for.
 
     Edge-on discs and roundness are judged by the measured ellipticity.

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..learning.classifier import Scorer
+from ..learning.scores import best_threshold, confusion, halves, majority, measures, risk
 from ..parallel import Workers, ordered_map
 from ..progress import progress
-from .classifier import Scorer
 from .methods import METHODS
-from .scores import best_threshold, confusion, halves, majority, measures, risk
 
 _CHUNK = 5
 _Result = TypeVar("_Result")

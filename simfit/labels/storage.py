@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 
 from ..errors import InputError
 from ..io.files import FORMAT, check_format, replacing
-from . import classifier, novelty, regressions, trees, wnd
+from ..learning import classifier, novelty, regressions, trees
+from . import wnd
 
 _KINDS = {
     kind.__name__: kind

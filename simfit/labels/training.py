@@ -11,14 +11,15 @@ from threadpoolctl import threadpool_limits
 
 from ..config.settings import validate
 from ..errors import InputError
+from ..learning.classifier import VoteClassifier
+from ..learning.scores import majority
 from ..survey.tables import as_table
-from .classifier import VoteClassifier
-from .galaxies import Galaxies, Predictors
+from .galaxies import from_table
 from .methods import METHODS
 from .model import TrainedModel
-from .sample import attach_votes
+from .predictors import Predictors, resolve
 from .schema import Voting
-from .scores import majority
+from .voted import attach_votes
 
 
 def fit_classifier(
@@ -73,10 +74,10 @@ def train(
     given = validate(voting, Voting, Path.cwd(), "the option ")
     if given.table or (votes is None and not given.questions):
         raise InputError("give a table of votes as the second argument, or name their columns in questions")
-    galaxies = Galaxies.from_table(table)
+    galaxies = from_table(table)
     voted = attach_votes(galaxies, None if votes is None else as_table(votes, "votes"), given, in_order=True)
     names = [columns] if isinstance(columns, str) else columns
-    predictors = Predictors.of(galaxies.table, galaxies.resolve(names, "columns", voted.reserved))
+    predictors = Predictors.of(galaxies.table, resolve(galaxies, names, "columns", voted.reserved))
     rows, warnings = voted.scorable(predictors.usable)
     for warning in voted.warnings + warnings:
         logging.getLogger(__name__).warning(warning)

@@ -1,6 +1,5 @@
 """One column of a table of votes, as numbers: counts, fractions, percentages or words."""
 
-import difflib
 import re
 
 import numpy as np
@@ -8,21 +7,12 @@ from astropy.table import Table
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..survey.tables import column_name, is_blank, numbers, texts
+from ..survey.columns import required_column
+from ..survey.tables import is_blank, numbers, texts
 from .schema import Question
 
 _WORDS = dict.fromkeys(("yes", "y", "true", "t"), "1") | dict.fromkeys(("no", "n", "false", "f"), "0")
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}\d.,e %/()]*\d[ %)]*", re.IGNORECASE)
-
-
-def column_named(table: Table, name: str, key: str) -> str:
-    """The table's column that the experiment's ``key`` calls ``name``."""
-    wanted = column_name(name)
-    if wanted not in table.colnames:
-        close = difflib.get_close_matches(wanted, table.colnames, 1)
-        hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(table.colnames[:30])}"
-        raise InputError(f"{key}: {table.meta['path']} has no column {name!r}; {hint}")
-    return wanted
 
 
 def has_votes(table: Table, name: str) -> bool:
@@ -38,7 +28,7 @@ def refuse(table: Table, name: str, values: NDArray, wrong: NDArray, reason: str
 
 def check_answers(table: Table, question: Question) -> None:
     """Refuse an answer that nobody gave in any of the question's columns, as a misspelt one is."""
-    names = [column_named(table, name, "votes.questions") for name in question.columns]
+    names = [required_column(table, name, key="votes.questions") for name in question.columns]
     cells = {cell.casefold() for name in names for cell in texts(table, name)} - {""}
     given = set().union(*map(_answers_in, cells))
     if unknown := [word for word in question.answers if _answer(word) not in given]:

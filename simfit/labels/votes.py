@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..survey.catalogues import IDS, read_ids
+from ..survey.columns import required_column
 from ..survey.tables import find_column
 from .schema import Question, Voting
-from .vote_columns import check_answers, column_named, has_votes, refuse, vote_values
+from .vote_columns import check_answers, has_votes, refuse, vote_values
 
 _ANNOTATORS = ("annotator", "annotator_id", "voter", "classifier", "rater", "user", "user_id", "user_name")
 _TOTALS = (
@@ -90,14 +91,14 @@ def read_votes(table: Table, given: Voting) -> Votes:
     if not len(table):
         raise InputError(f"{table.meta['path']} has no votes")
     asked = {
-        column_named(table, name, "votes.questions")
+        required_column(table, name, key="votes.questions")
         for one in given.questions.values()
         for name in one.columns
     }
 
     def find(key: str, name: str | None, usual: tuple[str, ...]) -> str | None:
         if name:
-            return column_named(table, name, f"votes.{key}")
+            return required_column(table, name, key=f"votes.{key}")
         return find_column(table, *(name for name in usual if name not in asked))
 
     summed = _summed(table, given.total)
@@ -140,7 +141,11 @@ def read_votes(table: Table, given: Voting) -> Votes:
 
 
 def _summed(table: Table, total: float | tuple[str, ...] | None) -> list[str]:
-    return [column_named(table, name, "votes.total") for name in total] if isinstance(total, tuple) else []
+    return (
+        [required_column(table, name, key="votes.total") for name in total]
+        if isinstance(total, tuple)
+        else []
+    )
 
 
 def _read_tally(
@@ -154,7 +159,7 @@ def _read_tally(
 
     ``notes`` is told how several columns were joined, where the experiment did not say.
     """
-    names = [column_named(table, name, "votes.questions") for name in question.columns]
+    names = [required_column(table, name, key="votes.questions") for name in question.columns]
     values = np.array([vote_values(table, name, question.answers) for name in names])
     source = total or (usual and (usual,))
     if parts := _summed(table, source or None):
@@ -204,7 +209,7 @@ def _read_ballots(table: Table, galaxy: str, annotator: str, questions: dict[str
     tallies = {}
     for name, question in questions.items():
         yes = np.full(len(pairs), np.nan)
-        for column in (column_named(table, column, "votes.questions") for column in question.columns):
+        for column in (required_column(table, column, key="votes.questions") for column in question.columns):
             values = vote_values(table, column, question.answers)
             refuse(table, column, values, (values > 0) & (values != 1), "is not one annotator's vote, 0 or 1")
             np.fmax.at(yes, pair, values)

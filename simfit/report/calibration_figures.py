@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy import stats
 
-from .style import BLUE, INK, ORANGE, label, panels
+from .style import BLUE, INK, ORANGE, label, panels, with_legend
 
 _STYLES = {"smc": {"color": BLUE, "label": "ABC-SMC"}, "emcee": {"color": ORANGE, "label": "emcee"}}
 _BINS = 10
@@ -24,13 +24,6 @@ def _by_sampler(fits: Table, name: str) -> Iterator[tuple[Table, dict]]:
 
 def _panels(names: Sequence[str]) -> tuple[Figure, list[Axes]]:
     return panels(len(names), 4, (3.1, 3.0) if len(names) < 4 else (2.4, 2.1))
-
-
-def _with_legend(figure: Figure) -> Figure:
-    figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
-    return figure
 
 
 def _flat_histogram(axes: Axes, values: NDArray, **style: Any) -> None:
@@ -48,7 +41,7 @@ def rank_plot(fits: Table, names: Sequence[str]) -> Figure:
         axes.set_title(label(name), size=10)
     figure.supxlabel("Rank of the truth", size=10)
     figure.supylabel("Surveys", size=10)
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def coverage_plot(fits: Table, names: Sequence[str]) -> Figure:
@@ -64,7 +57,7 @@ def coverage_plot(fits: Table, names: Sequence[str]) -> Figure:
         axes.set(xlabel="Interval's stated level", xlim=(0, 1), ylim=(0, 1))
         axes.set_title(label(name), size=10)
     all_axes[0].set_ylabel("Share that hold the truth")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def recovery_plot(fits: Table, names: Sequence[str]) -> Figure:
@@ -75,7 +68,7 @@ def recovery_plot(fits: Table, names: Sequence[str]) -> Figure:
         axes.axhline(0, color=INK, lw=0.8)
         axes.set_xlabel(f"{label(name)}, true")
     all_axes[0].set_ylabel("Fitted median less the truth")
-    return _with_legend(figure)
+    return with_legend(figure)
 
 
 def p_value_plot(p_values: NDArray) -> Figure:

@@ -6,10 +6,9 @@ import corner
 import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .style import BLUE, INK, ORANGE, Plot, enclosing_levels, label, panels
+from .style import BLUE, INK, ORANGE, Plot, enclosing_levels, groups, label, panels, with_legend
 
 
 def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
@@ -47,32 +46,28 @@ def evolution_plot(curve: Table) -> Figure:
     if "truth" in curve.colnames:
         axes.plot(z, curve["truth"], "--", color=ORANGE, label="Truth")
     axes.set(xlabel="Redshift $z$", ylabel="Merger fraction $f(z)$", xlim=(z[0], z[-1]), ylim=(0, None))
-    figure.legend(frameon=False, loc="outside upper center", ncols=4)
-    return figure
+    return with_legend(figure)
 
 
 def density_plot(densities: Table) -> Figure:
-    slices = list(dict.fromkeys(densities["slice"]))
+    slices = groups(densities, "slice")
     figure, all_axes = panels(len(slices), 4, (2.5, 2.9) if len(slices) > 2 else (4.2, 3.8))
-    for axes, name in zip(all_axes, slices, strict=True):
-        rows = densities[densities["slice"] == name]
+    for axes, (name, rows) in zip(all_axes, slices.items(), strict=True):
         x, y = np.unique(rows["x"]), np.unique(rows["y"])
         for column, colour, line in (("fitted", BLUE, "-"), ("observed", INK, "--")):
             mass = np.reshape(rows[column], (len(x), len(y))).T
             axes.contour(x, y, mass, enclosing_levels(mass), colors=colour, linestyles=line, linewidths=1.1)
+            axes.plot([], [], line, color=colour, label=label(column))
         axes.set_title(name, size=10)
         axes.set_xlabel(densities["x"].description)
     all_axes[0].set_ylabel(densities["y"].description)
-    keys = [Line2D([], [], color=INK, ls="--", label="Observed"), Line2D([], [], color=BLUE, label="Fitted")]
-    figure.legend(handles=keys, loc="outside upper center", ncols=2, frameon=False)
-    return figure
+    return with_legend(figure)
 
 
 def statistics_plot(histograms: Table, p_values: Mapping[str, float]) -> Figure:
     figure, all_axes = panels(len(p_values), 4, (2.5, 2.2))
-    for axes, name in zip(all_axes, dict.fromkeys(histograms["statistic"]), strict=True):
-        rows, p_value = histograms[histograms["statistic"] == name], p_values[name]
-        edges = np.append(rows["low"], rows["high"][-1])
+    for axes, (name, rows) in zip(all_axes, groups(histograms, "statistic").items(), strict=True):
+        p_value, edges = p_values[name], np.append(rows["low"], rows["high"][-1])
         axes.stairs(
             rows["hi95"],
             edges,
@@ -92,7 +87,4 @@ def statistics_plot(histograms: Table, p_values: Mapping[str, float]) -> Figure:
             axes.set_yscale("symlog", linthresh=3)
         axes.set_ylim(0, None)
     figure.supylabel("Galaxies", size=10)
-    figure.legend(
-        *all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
-    )
-    return figure
+    return with_legend(figure)

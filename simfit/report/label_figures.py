@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from .style import BLUE, GREEN, INK, ORANGE, label, panels
+from .style import BLUE, GREEN, INK, ORANGE, groups, label, literal, panels, with_legend
 
 _COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", INK)
 _GREY = "#8a939e"
@@ -19,31 +19,19 @@ _SHOWN = 15
 
 def words(text: str) -> str:
     """A user's name for something as a figure's text, which is never read as mathematics."""
-    return str(text).replace("_", " ").replace("$", r"\$")
-
-
-def _groups(table: Table, column: str) -> list[tuple[str, Table]]:
-    return [(key, table[table[column] == key]) for key in dict.fromkeys(table[column].tolist())]
+    return literal(text).replace("_", " ")
 
 
 def _series(table: Table, column: str) -> Iterator[tuple[float, Table, dict[str, Any]]]:
     """For each value of a column: an offset that keeps its points apart, its rows, and its style."""
-    groups = _groups(table, column)
+    parts = groups(table, column).items()
     styles = zip(itertools.cycle(_COLOURS), itertools.cycle("os^Dv"))
-    for i, ((key, rows), (colour, marker)) in enumerate(zip(groups, styles, strict=False)):
+    for i, ((key, rows), (colour, marker)) in enumerate(zip(parts, styles, strict=False)):
         yield (
-            (i - 0.5 * (len(groups) - 1)) / len(groups),
+            (i - 0.5 * (len(parts) - 1)) / len(parts),
             rows,
             {"color": colour, "marker": marker, "label": words(key)},
         )
-
-
-def _legend(figure: Figure) -> Figure:
-    keys = {
-        text: key for axes in figure.axes for key, text in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(list(keys.values()), list(keys), frameon=False, loc="outside upper center", ncols=4)
-    return figure
 
 
 def _count_axis(axes: Axes, counts: list[int], name: str) -> None:
@@ -62,9 +50,9 @@ def _task_panels(count: int) -> tuple[Figure, list[Axes]]:
 
 
 def risk_plot(performance: Table, titles: Mapping[str, str]) -> Figure:
-    groups = _groups(performance, "comparison")
-    figure, all_axes = panels(len(groups), 2, (4.6, 2.7))
-    for axes, (name, group) in zip(all_axes, groups, strict=True):
+    parts = groups(performance, "comparison").items()
+    figure, all_axes = panels(len(parts), 2, (4.6, 2.7))
+    for axes, (name, group) in zip(all_axes, parts, strict=True):
         variants = list(dict.fromkeys(group["variant"]))
         for offset, rows, style in _series(group, "question"):
             places = [variants.index(variant) + 0.5 * offset for variant in rows["variant"]]
@@ -75,7 +63,7 @@ def risk_plot(performance: Table, titles: Mapping[str, str]) -> Figure:
         if axes is not all_axes[0]:
             axes.sharex(all_axes[0])
     all_axes[0].autoscale(axis="x")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def importance_plot(importances: Table) -> Figure:
@@ -86,11 +74,9 @@ def importance_plot(importances: Table) -> Figure:
     for offset, rows, style in _series(importances[np.isin(importances["statistic"], names)], "question"):
         places = [names.index(name) + 0.5 * offset for name in rows["statistic"]]
         axes.errorbar(rows["importance"], places, xerr=rows["sd"], ls="", ms=4, lw=1.2, **style)
-    axes.set_yticks(
-        range(len(names)), [label(name.replace("__", ", ").replace("$", r"\$")) for name in names]
-    )
+    axes.set_yticks(range(len(names)), [label(literal(name).replace("__", ", ")) for name in names])
     axes.set(xlabel="Relative importance", xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _reliability(axes: Axes, rows: Table, style: Mapping[str, Any]) -> None:
@@ -109,13 +95,13 @@ def threshold_plot(curves: Table, reliability: Table) -> Figure:
         _reliability(right, rows, style)
     left.set(xlabel="Threshold $c$", ylabel="Smoothed risk", xlim=(0, 1))
     right.set(xlabel="Predicted probability", ylabel="Share with most votes in favour")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def reliability_plot(reliability: Table, titles: Mapping[str, str]) -> Figure:
-    groups = _groups(reliability, "question")
-    figure, all_axes = _task_panels(len(groups))
-    for axes, (name, rows) in zip(all_axes, groups, strict=True):
+    parts = groups(reliability, "question").items()
+    figure, all_axes = _task_panels(len(parts))
+    for axes, (name, rows) in zip(all_axes, parts, strict=True):
         _reliability(axes, rows, {"color": BLUE, "marker": "o"})
         axes.set_title(words(titles[name]), size=10)
     figure.supxlabel("Predicted probability", size=10)
@@ -124,10 +110,10 @@ def reliability_plot(reliability: Table, titles: Mapping[str, str]) -> Figure:
 
 
 def consistency_plot(boxes: Table, statistic: str) -> Figure:
-    groups = _groups(boxes, "question")
-    figure, all_axes = panels(len(groups), 2, (4.6, 3.4))
+    parts = groups(boxes, "question").items()
+    figure, all_axes = panels(len(parts), 2, (4.6, 3.4))
     verdicts = ["against", "split", "in favour"]
-    for axes, (name, group) in zip(all_axes, groups, strict=True):
+    for axes, (name, group) in zip(all_axes, parts, strict=True):
         shown = [verdict for verdict in verdicts if verdict in group["votes"]]
         for offset, rows, style in _series(group, "group"):
             places = np.array([shown.index(verdict) for verdict in rows["votes"]]) + 0.7 * offset
@@ -146,16 +132,16 @@ def consistency_plot(boxes: Table, statistic: str) -> Figure:
             axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(boxes["hi95"].max()) - 2))
         axes.margins(y=0.12)
         axes.set_xticks(range(len(shown)), shown)
-        axes.set(xlabel="Most votes", ylabel=label(statistic.replace("$", r"\$")))
+        axes.set(xlabel="Most votes", ylabel=label(literal(statistic)))
         axes.set_title(words(name), size=10)
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def _ranges(risks: Table, column: str, name: str) -> tuple[Figure, list[tuple[Any, Axes]]]:
     """Medians with their 68% and 95% ranges against the number of annotators, in a panel per value of ``column``."""
-    groups = _groups(risks, column)
-    figure, all_axes = panels(len(groups), 2, (4.6, 3.7))
-    for axes, (_, group) in zip(all_axes, groups, strict=True):
+    parts = groups(risks, column).items()
+    figure, all_axes = panels(len(parts), 2, (4.6, 3.7))
+    for axes, (_, group) in zip(all_axes, parts, strict=True):
         counts = sorted(set(group["annotators"].tolist()))
         for offset, rows, style in _series(group, "question"):
             x = rows["annotators"] * (counts[-1] / counts[0]) ** (0.035 * offset)
@@ -164,7 +150,7 @@ def _ranges(risks: Table, column: str, name: str) -> tuple[Figure, list[tuple[An
             axes.plot(x, rows["median"], ms=5, lw=1, mec="white", mew=0.6, **style)
         _count_axis(axes, counts, name)
         axes.set(ylabel="Risk", ylim=(max(risks["lo95"].min() - 0.04, 0), risks["hi95"].max() + 0.04))
-    return _legend(figure), [(key, axes) for (key, _), axes in zip(groups, all_axes, strict=True)]
+    return with_legend(figure), [(key, axes) for (key, _), axes in zip(parts, all_axes, strict=True)]
 
 
 def annotators_plot(risks: Table) -> Figure:
@@ -182,7 +168,7 @@ def change_plot(changes: Table) -> Figure:
     axes.axvline(0, color=_GREY, lw=0.8)
     fewer, more = changes["fewer"][0], changes["more"][0]
     axes.set(xlabel=rf"Fall in risk $\Delta R$, from {fewer} to {more} annotators", ylabel="Repeats")
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def budget_plot(budgets: Table) -> Figure:
@@ -196,16 +182,14 @@ def budget_plot(budgets: Table) -> Figure:
 
 
 def accuracy_plot(accuracy: Table, titles: Mapping[str, str]) -> Figure:
-    groups, kinds = _groups(accuracy, "task"), list(dict.fromkeys(accuracy["fractions"]))
-    figure, all_axes = _task_panels(len(groups))
-    for axes, (task, group) in zip(all_axes, groups, strict=True):
-        for kind, its in _groups(group, "fractions"):
+    parts, kinds = groups(accuracy, "task").items(), list(dict.fromkeys(accuracy["fractions"]))
+    figure, all_axes = _task_panels(len(parts))
+    for axes, (task, group) in zip(all_axes, parts, strict=True):
+        for kind, its in groups(group, "fractions").items():
             for _, rows, style in _series(its, "method"):
                 style["label"] += f", {kind}" * (len(kinds) > 1)
-                line, face = (
-                    ("-", "--", ":")[kinds.index(kind)],
-                    "white" if kinds.index(kind) else style["color"],
-                )
+                line = ("-", "--", ":")[kinds.index(kind)]
+                face = "white" if kinds.index(kind) else style["color"]
                 axes.errorbar(
                     rows["agreement"], rows["accuracy"], rows["se"], ls=line, mfc=face, ms=4, lw=1.2, **style
                 )
@@ -217,27 +201,20 @@ def accuracy_plot(accuracy: Table, titles: Mapping[str, str]) -> Figure:
         axes.set_title(words(titles[task]), size=10)
     figure.supxlabel("Agreement", size=10)
     figure.supylabel("Accuracy", size=10)
-    return _legend(figure)
+    return with_legend(figure)
 
 
 def confusion_plot(confusion: Table, titles: Mapping[str, str]) -> Figure:
-    groups = _groups(confusion, "task")
-    figure, all_axes = panels(len(groups), 3, (3.2, 3.0))
-    for axes, (task, rows) in zip(all_axes, groups, strict=True):
+    parts = groups(confusion, "task").items()
+    figure, all_axes = panels(len(parts), 3, (3.2, 3.0))
+    for axes, (task, rows) in zip(all_axes, parts, strict=True):
         names = [words(name) for name in dict.fromkeys(rows["voted"])]
         counts = np.reshape(rows["n"], (len(names), -1))
         shares = counts / counts.sum(axis=1, keepdims=True)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         for (i, j), value in np.ndenumerate(shares):
-            axes.text(
-                j,
-                i,
-                f"{value:.2f}",
-                ha="center",
-                va="center",
-                size=9 - len(names) // 2,
-                color="white" if value > 0.6 else INK,
-            )
+            colour = "white" if value > 0.6 else INK
+            axes.text(j, i, f"{value:.2f}", ha="center", va="center", size=9 - len(names) // 2, color=colour)
         axes.set_xticks(range(len(names)), names, size=8, rotation=30, ha="right")
         axes.set_yticks(range(len(names)), names, size=8)
         axes.set_title(f"{words(titles[task])}, at {rows['agreement'][0]:g}", size=10)

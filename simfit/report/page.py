@@ -12,16 +12,18 @@ from matplotlib.figure import Figure
 from .. import __version__
 from ..io.files import replacing
 from .style import as_png
+from .text import aligned
 
 
 @dataclass(frozen=True)
 class Section:
-    """``rows`` is a table whose first row is its header."""
+    """``rows`` is a table whose first row is its header. The command line shows those that are ``printed``."""
 
     heading: str
     text: str
     figures: Sequence[Figure] = ()
     rows: Sequence[Sequence[str]] = ()
+    printed: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Page:
     sections: list[Section]
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+    def as_text(self) -> str:
+        """The main tables and the notes, for a terminal."""
+        tables = (aligned(section.rows) for section in self.sections if section.printed and section.rows)
+        return "\n".join([*tables, *self.notes])
 
     def write(self, path: Path) -> None:
         source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")

@@ -1,6 +1,6 @@
 """The figures of bias studies and trends, each drawn from the table that is saved beside the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
-from .style import BLUE, GREEN, INK, ORANGE, label, panels
+from .style import BLUE, GREEN, INK, ORANGE, groups, label, literal, panels, with_legend
 
 _AXES = {"sn_median": "S/N", "size_arcsec": "Size (arcsec)", "ellipticity": "Ellipticity $1 - b/a$"}
 _ORDERS = {"redshift": "Redshift $z$", "fwhm": "FWHM (arcsec)", "depth": r"Depth (AB, 5$\sigma$)"}
@@ -22,31 +22,14 @@ _METHODS = {
 }
 
 
-def _literal(text: str) -> str:
-    """A user's text, which is never read as mathematics."""
-    return text.replace("$", r"\$")
-
-
-def _groups(table: Table, key: str) -> Iterator[tuple[str, Table]]:
-    for name in dict.fromkeys(table[key]):
-        yield str(name), table[table[key] == name]
-
-
 def _styles(table: Table) -> dict[str, dict[str, Any]]:
     """A colour and a label for each condition."""
     names = list(dict.fromkeys(table["condition"]))
     colours = colormaps["viridis"](np.linspace(0.0, 0.82, len(names))[::-1])
     return {
-        name: {"color": colour, "label": f" {_literal(name)}"}
+        name: {"color": colour, "label": f" {literal(name)}"}
         for name, colour in zip(names, colours, strict=True)
     }
-
-
-def _legend(figure: Figure, axes: Axes) -> Figure:
-    handles, labels = axes.get_legend_handles_labels()
-    columns = min(len(labels), max(int(12 * figure.get_figwidth() / (max(map(len, labels)) + 6)), 1))
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
-    return figure
 
 
 def _place_conditions(axes: Axes, conditions: Table) -> dict[str, float]:
@@ -59,20 +42,20 @@ def _place_conditions(axes: Axes, conditions: Table) -> dict[str, float]:
             return dict(zip(conditions["condition"], values, strict=True))
         if np.ptp(values) > 0.05 * values.mean():
             break
-    names = [_literal(name) for name in conditions["condition"]]
+    names = [literal(name) for name in conditions["condition"]]
     axes.set_xticks(range(len(names)), names, rotation=30, ha="right", size=8)
     return {name: i for i, name in enumerate(conditions["condition"])}
 
 
 def change_plot(bins: Table, galaxies: Table, against: str, tolerances: Mapping[str, float]) -> Figure:
-    statistics, styles = dict(_groups(bins, "statistic")), _styles(bins)
+    statistics, styles = groups(bins, "statistic"), _styles(bins)
     last = galaxies[galaxies["condition"] == list(styles)[-1]]
     figure, all_axes = panels(len(statistics), 4, (2.5, 2.4) if len(statistics) > 2 else (4.2, 3.4))
     for axes, (name, rows) in zip(all_axes, statistics.items(), strict=True):
         axes.axhspan(-tolerances[name], tolerances[name], color=BLUE, alpha=0.12, lw=0)
         axes.axhline(0, color=INK, lw=0.5)
         axes.plot(last[against], last[f"{name}_change"], ".", ms=1.5, color="0.65", mew=0, zorder=0)
-        for condition, its in _groups(rows, "condition"):
+        for condition, its in groups(rows, "condition").items():
             axes.errorbar(
                 its["median"], its["mean"], its["error"], marker="o", ms=3, lw=1.2, **styles[condition]
             )
@@ -86,14 +69,14 @@ def change_plot(bins: Table, galaxies: Table, against: str, tolerances: Mapping[
             axes.xaxis.set_major_formatter("{x:g}")
     figure.supxlabel(_AXES[against], size=10)
     figure.supylabel("Change", size=10)
-    return _legend(figure, all_axes[0])
+    return with_legend(figure)
 
 
 def loss_plot(losses: Table) -> Figure:
     figure, all_axes = panels(2, 2, (4.2, 3.0))
     styles = _styles(losses)
     for axes, key in zip(all_axes, ("lost", "flagged"), strict=True):
-        for condition, rows in _groups(losses, "condition"):
+        for condition, rows in groups(losses, "condition").items():
             axes.plot(rows["magnitude"], rows[key], marker="o", ms=3, clip_on=False, **styles[condition])
         axes.set(
             xlabel="Magnitude as selected (AB)",
@@ -101,14 +84,14 @@ def loss_plot(losses: Table) -> Figure:
             ylim=(0, 1.1 * max(losses[key].max(), 0.05)),
         )
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _legend(figure, all_axes[0])
+    return with_legend(figure)
 
 
 def fraction_plot(fractions: Table, conditions: Table, methods: Mapping[str, str]) -> Figure:
     figure, (axes,) = panels(1, 1, (7.0, 4.0))
     places = _place_conditions(axes, conditions)
     step = 0.01 * np.ptp(list(places.values()))
-    for i, (method, rows) in enumerate(_groups(fractions, "method")):
+    for i, (method, rows) in enumerate(groups(fractions, "method").items()):
         rows = rows[np.argsort([places[name] for name in rows["condition"]])]
         x, y = np.array([places[name] for name in rows["condition"]]), rows["fraction"]
         if method == "truth":
@@ -119,11 +102,11 @@ def fraction_plot(fractions: Table, conditions: Table, methods: Mapping[str, str
             x + step * (i - 2.5), y, errors, color=colour, marker=marker, ms=4, lw=1.2, label=methods[method]
         )
     axes.set(ylabel="Merger fraction", ylim=(0, None))
-    return _legend(figure, axes)
+    return with_legend(figure)
 
 
 def correction_plot(biases: Table, conditions: Table) -> Figure:
-    statistics = dict(_groups(biases, "statistic"))
+    statistics = groups(biases, "statistic")
     figure, all_axes = panels(len(statistics), 4, (2.5, 2.4) if len(statistics) > 2 else (4.2, 3.4))
     for axes, (name, rows) in zip(all_axes, statistics.items(), strict=True):
         places = _place_conditions(axes, conditions)
@@ -135,23 +118,20 @@ def correction_plot(biases: Table, conditions: Table) -> Figure:
         axes.set_title(label(name), size=10)
         axes.set_ylim(0, None)
     figure.supylabel("Size of the median change", size=10)
-    return _legend(figure, all_axes[0])
+    return with_legend(figure)
 
 
-def trend_plot(bins: Table, slopes: Mapping[str, Mapping[str, Any]], captions: Mapping[str, str]) -> Figure:
+def trend_plot(bins: Table, slopes: Mapping[str, tuple[str | None, float, float, str]]) -> Figure:
+    """Each column has the statistic that it is, its line's intercept and slope, and a caption."""
     figure, all_axes = panels(
         len(slopes), 3 if len(slopes) != 4 else 2, (3.3, 2.7) if len(slopes) > 2 else (4.6, 3.5)
     )
-    for axes, (name, rows) in zip(all_axes, _groups(bins, "column"), strict=True):
-        z, fit = rows["redshift"], slopes[name]
+    for axes, (name, rows) in zip(all_axes, groups(bins, "column").items(), strict=True):
+        z, (statistic, intercept, slope, caption) = rows["redshift"], slopes[name]
         widths = np.maximum([z - rows["low"], rows["high"] - z], 0)
         axes.errorbar(z, rows["mean"], xerr=widths, fmt="none", color=BLUE, lw=0.5, alpha=0.6)
         axes.errorbar(z, rows["mean"], rows["error"], fmt="o", ms=4, color=BLUE)
-        if fit["slope"] is not None:
-            ends = np.asarray(z)[[0, -1]]
-            axes.plot(ends, fit["intercept"] + fit["slope"] * ends, "--", color=ORANGE, lw=1.2)
-        axes.set_title(captions[name], size=9, loc="right")
-        axes.set(
-            xlabel="Redshift $z$", ylabel=label(fit["statistic"]) if fit["statistic"] else _literal(name)
-        )
+        axes.plot(z, intercept + slope * z, "--", color=ORANGE, lw=1.2)
+        axes.set_title(caption, size=9, loc="right")
+        axes.set(xlabel="Redshift $z$", ylabel=label(statistic) if statistic else literal(name))
     return figure

@@ -4,8 +4,10 @@ import io
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..errors import InputError
 
 _MOST_SHOWN = 200
+_LETTERS_PER_INCH = 12
 BLUE, ORANGE, GREEN, INK = "#0072b2", "#d55e00", "#009e73", "#1c2430"
 
 _LABELS = {
@@ -60,6 +63,26 @@ def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Figure,
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
+def literal(text: str) -> str:
+    """A user's text, which is never read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def groups(table: Table, column: str) -> dict[Any, Table]:
+    """The rows for each value of a column, in their first order."""
+    return {key: table[table[column] == key] for key in dict.fromkeys(table[column].tolist())}
+
+
+def with_legend(figure: Figure) -> Figure:
+    """Put above the panels a key to all that is labelled in them, in as many columns as fit."""
+    keys = {
+        text: key for axes in figure.axes for key, text in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = max(int(_LETTERS_PER_INCH * figure.get_figwidth() / (max(map(len, keys), default=0) + 6)), 1)
+    figure.legend(list(keys.values()), list(keys), frameon=False, loc="outside upper center", ncols=columns)
+    return figure
+
+
 def enclosing_levels(mass: NDArray) -> NDArray:
     """The contours that hold 95%, 80% and 40% of a grid of masses."""
     ranked = np.sort(mass, axis=None)[::-1]
@@ -73,32 +96,21 @@ def show_stamp(axes: Axes, image: NDArray, noise: float | None = None) -> None:
     scale = 3 * noise if noise and math.isfinite(noise) else 3 * (floor - low)
     scale = max(scale, 1e-3 * (top - floor), 1e-300)
     stretched = np.arcsinh((pixels - floor) / scale)
-    axes.imshow(
-        stretched,
-        cmap="gray_r",
-        origin="lower",
-        vmin=-0.4,
-        vmax=max(math.asinh((top - floor) / scale), 1.5),
-        interpolation="nearest",
-    )
+    most = max(math.asinh((top - floor) / scale), 1.5)
+    axes.imshow(stretched, cmap="gray_r", origin="lower", vmin=-0.4, vmax=most, interpolation="nearest")
     axes.set(xticks=[], yticks=[])
 
 
 def caption(axes: Axes, text: str) -> None:
     """Write on a stamp. The text may be a user's, so it is never read as mathematics."""
     box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1}
-    axes.text(
-        0.03,
-        0.97,
-        text,
-        transform=axes.transAxes,
-        va="top",
-        size=7,
-        color=INK,
-        parse_math=False,
-        bbox=box,
-        clip_on=True,
-    )
+    style: dict[str, Any] = {"va": "top", "size": 7, "color": INK, "bbox": box, "clip_on": True}
+    axes.text(0.03, 0.97, text, transform=axes.transAxes, parse_math=False, **style)
+
+
+def evenly(ranked: NDArray, count: int) -> NDArray:
+    """``count`` entries, spread from the first to the last."""
+    return ranked[((np.arange(count) + 0.5) / max(count, 1) * len(ranked)).astype(int)]
 
 
 def sheet(images: Sequence[NDArray], captions: Sequence[str], columns: int = 8) -> Figure:
@@ -106,13 +118,8 @@ def sheet(images: Sequence[NDArray], captions: Sequence[str], columns: int = 8) 
     rows = math.ceil(len(images) / columns)
     figure = Plot(figsize=(1.2 * columns, 1.2 * rows))
     for i, (image, text) in enumerate(zip(images, captions, strict=True)):
-        place = (
-            (i % columns + 0.02) / columns,
-            (rows - 1 - i // columns + 0.02) / rows,
-            0.96 / columns,
-            0.96 / rows,
-        )
-        axes = figure.add_axes(place)
+        left, bottom = i % columns + 0.02, rows - 1 - i // columns + 0.02
+        axes = figure.add_axes((left / columns, bottom / rows, 0.96 / columns, 0.96 / rows))
         show_stamp(axes, image)
         caption(axes, text)
     return figure

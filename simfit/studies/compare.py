@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from pydantic import Field
 from threadpoolctl import threadpool_limits
 
-from ..config.settings import Schema, validate
+from ..config.settings import ColumnNames, Schema, validate
 from ..density.permutation import Strata, two_sample_test
 from ..density.reduction import principal_axes
 from ..errors import InputError
 from ..progress import progress
 from ..report import compare_figures
+from ..survey.columns import column_values, required_column, spellings, statistic_of, usual_columns
 from ..survey.redshifts import read_redshifts
 from ..survey.tables import as_table, column_name
-from .columns import column_values, required_column, spellings, statistic_of, usual_columns
 
 Pairs = str | Sequence[str] | Mapping[str, str]
 
@@ -34,10 +34,18 @@ _USUAL = {
 
 
 class CompareOptions(Schema, frozen=True):
-    columns: tuple[str, ...] = Field(default=(), description="NAME, or NAME_IN_A=NAME_IN_B")
-    match: tuple[str, ...] = Field(default=(), max_length=5, description="Likewise")
+    columns: ColumnNames = Field(default=(), description="NAME, or NAME_IN_A=NAME_IN_B")
+    match: ColumnNames = Field(default=(), max_length=5, description="Likewise")
     permutations: int = Field(default=999, ge=99, le=100_000, description="Shuffles behind the p-values")
     seed: int = Field(default=0, ge=0, description="Fixes the shuffles")
+
+
+class Size(NamedTuple):
+    """A sample's ``rows``, those ``used``, and the ``effective`` number that their weights leave."""
+
+    rows: int
+    used: int
+    effective: int
 
 
 class _Columns(NamedTuple):
@@ -64,7 +72,7 @@ class SampleComparison:
         A row per column: its names, each sample's median in its own unit, the shares missing, and the largest
         gap between the cumulative distributions. Those of ``statistics`` also have a ``p_value``.
     sizes
-        For each sample, its ``rows``, those ``used``, and the ``effective`` number that their weights leave.
+        A `Size` for each sample.
     """
 
     p_value: float
@@ -73,7 +81,7 @@ class SampleComparison:
     divergences_by_chance: dict[str, float]
     statistics: Table
     matched_in: Table
-    sizes: list[dict[str, int]]
+    sizes: list[Size]
     samples: compare_figures.PairedSamples = field(repr=False)
 
     def plot_statistics(self) -> Figure:
@@ -128,7 +136,7 @@ def compare(
     >>> compare(calm, rough).p_value
     0.001
     """
-    options = {"columns": listed(columns), "match": listed(match), "permutations": permutations, "seed": seed}
+    options = {"columns": columns, "match": match, "permutations": permutations, "seed": seed}
     given = validate(options, CompareOptions, Path.cwd(), "the option ")
     tables = as_table(first, "the first table"), as_table(second, "the second table")
     for table in tables:
@@ -163,23 +171,10 @@ def compare(
         statistics=described,
         matched_in=_describe(samples, known, covariates.sources),
         sizes=[
-            {
-                "rows": len(table),
-                "used": used[k],
-                "effective": round(1 / np.sum(weights[in_second == k] ** 2)),
-            }
-            for k, table in enumerate(tables)
+            Size(len(tables[k]), used[k], round(1 / np.sum(weights[in_second == k] ** 2))) for k in (0, 1)
         ],
         samples=samples,
     )
-
-
-def listed(pairs: Pairs) -> list[str]:
-    """``NAME`` or ``FIRST=SECOND`` for each column, from any of the ways to give them."""
-    if isinstance(pairs, Mapping):
-        return [f"{first}={second}" for first, second in pairs.items()]
-    texts = [pairs] if isinstance(pairs, str) else pairs
-    return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 
 
 def _shared(tables: Sequence[Table]) -> list[str]:

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simulators.presets import PRESETS
 
+from ..config.experiment import Experiment
 from ..config.settings import File, Positive, Schema, one_of
-from ..experiment import Experiment
 from ..morphology.columns import COLUMNS, FLUX, LETTERS, resolve
 from ..morphology.stages import FOOTPRINTS
 
@@ -187,6 +187,10 @@ class BiasExperiment(Experiment, frozen=True):
         if self.observed.mock and any(condition.images for condition in self.bias.conditions):
             raise ValueError("bias.conditions: 'images' goes with observed.images, not with a mock survey")
         return self
+
+    @property
+    def mock_redshift(self) -> float | None:
+        return self.bias.redshift
 
     def without_evolution(self) -> Self:
         """The same with one merger fraction at every redshift, and with the sky simulated."""

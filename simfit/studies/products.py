@@ -9,12 +9,13 @@ import numpy as np
 from astropy.table import Column, Table, vstack
 from numpy.typing import NDArray
 
+from ..io.results import Json, rows_table
 from ..measuring.measurement import flag_columns
 from ..morphology.columns import COLUMNS
 from . import changes, corrections
 from .corrections import Correction
-from .values import plain
-from .views import BiasStudy, View
+from .study import BiasStudy
+from .views import View
 
 AXES = ("sn_median", "size_arcsec", "ellipticity")
 """What changes are shown against, as measured in the degraded image."""
@@ -40,7 +41,7 @@ def galaxies(study: BiasStudy, views: list[View]) -> Table:
         columns = [
             Column(study.galaxies.ids, "id", description="The galaxy's id"),
             Column([view.name] * len(view.records), "condition", description="How it was seen"),
-            Column(view.redshifts, "redshift", description="Its redshift there; NaN if unknown"),
+            Column(view.galaxies.redshifts, "redshift", description="Its redshift there; NaN if unknown"),
             Column(view.magnitudes, "magnitude", unit="mag", description="AB magnitude at full depth"),
             Column(view.found, "found", description="Whether it was detected and measured there"),
             Column(view["sn_median"], "sn_median", description=COLUMNS["sn_median"].description),
@@ -71,9 +72,9 @@ def conditions(views: list[View]) -> Table:
             {
                 "condition": view.name,
                 "depth": view.depth,
-                "fwhm": view.setup.instrument.psf.fwhm,
-                "pixel_scale": view.setup.instrument.pixel_scale,
-                "redshift": _median(view.redshifts[view.tried]),
+                "fwhm": view.model.instrument.psf.fwhm,
+                "pixel_scale": view.model.instrument.pixel_scale,
+                "redshift": _median(view.galaxies.redshifts[view.tried]),
                 "n": view.tried.sum(),
                 "lost": _share(~view.found[view.tried]),
                 "flagged": _share(view.flagged[view.tried]),
@@ -93,20 +94,18 @@ def _share(marks: NDArray) -> float:
 
 def losses(views: list[View]) -> Table:
     """The shares lost and flagged, in quantiles of the magnitude at full depth."""
-    return _table(
+    rows = (
         (
-            {
-                "condition": view.name,
-                "magnitude": _median(view.magnitudes[rows]),
-                "n": len(rows),
-                "lost": _share(~view.found[rows]),
-                "flagged": _share(view.flagged[rows]),
-            }
-            for view in views[1:]
-            for rows in changes.quantiles(view.magnitudes, view.tried)
-        ),
-        "condition",
+            view.name,
+            _median(view.magnitudes[its]),
+            len(its),
+            _share(~view.found[its]),
+            _share(view.flagged[its]),
+        )
+        for view in views[1:]
+        for its in changes.quantiles(view.magnitudes, view.tried)
     )
+    return rows_table(rows, ("condition", "magnitude", "n", "lost", "flagged"))
 
 
 def dependence(study: BiasStudy, views: list[View]) -> tuple[Table, Table]:
@@ -117,9 +116,8 @@ def dependence(study: BiasStudy, views: list[View]) -> tuple[Table, Table]:
             if (binned := changes.binned(view[axis], view.change(name))).size:
                 bins += [{**case, "against": axis, **dict(row)} for row in Table(binned)]
                 tests.append({**case, "against": axis, **changes.regress(binned)._asdict()})
-    return _table(bins, "condition", "statistic", "against"), _table(
-        tests, "condition", "statistic", "against"
-    )
+    keys = "condition", "statistic", "against"
+    return _table(bins, *keys), _table(tests, *keys)
 
 
 def _limits(view: View, name: str, tolerance: float) -> dict[str, changes.Limit]:
@@ -178,9 +176,9 @@ def correction_files(
             files[f"{stem}-{len(files)}.json" if f"{stem}.json" in files else f"{stem}.json"] = Correction(
                 conditions=[view.name for view in group],
                 reference=views[0].name,
-                pixel_scale=group[0].setup.instrument.pixel_scale,
-                fwhm=group[0].setup.instrument.psf.fwhm,
-                zero_point=group[0].setup.instrument.zero_point,
+                pixel_scale=group[0].model.instrument.pixel_scale,
+                fwhm=group[0].model.instrument.psf.fwhm,
+                zero_point=group[0].model.instrument.zero_point,
                 options=corrections.measuring_options(study.measurer),
                 models=models,
             )
@@ -214,25 +212,25 @@ def biases(study: BiasStudy, views: list[View], remaining: dict[tuple[str, str],
     return Table(rows)
 
 
-def summarise(
-    study: BiasStudy, tables: dict[str, Table], files: dict[str, Correction], warnings: list[str]
-) -> dict[str, Any]:
-    def overall(name: str, axis: str) -> dict[str, Any]:
-        """Conditions that blur speak for the resolution, and the others for S/N, where there are both."""
-        rows = select(tables["limits.ecsv"], statistic=name, against=axis)
-        telling = np.array([bool(one.resolution) == (axis == "resolution") for one in study.bias.conditions])
-        rows = rows[telling] if telling.any() else rows
-        return changes.strictest([changes.Limit(*row) for row in rows[changes.Limit._fields]])._asdict()
+def overall_limits(study: BiasStudy, limits: Table, name: str) -> dict[str, changes.Limit]:
+    """Conditions that blur speak for the resolution, and the others for S/N, where there are both."""
+    found, blurs = {}, np.array([bool(one.resolution) for one in study.bias.conditions])
+    for axis, telling in {"sn_median": ~blurs, "resolution": blurs}.items():
+        rows = select(limits, statistic=name, against=axis)[telling | ~telling.any()]
+        found[axis] = changes.strictest([changes.Limit(*row) for row in rows[changes.Limit._fields]])
+    return found
 
-    summary = {
+
+def summarise(study: BiasStudy, tables: dict[str, Table], files: dict[str, Correction]) -> Json:
+    return {
         "mock": study.galaxies.mergers is not None,
-        "n": len(study.galaxies.ids),
+        "n": len(study.galaxies),
         "read": study.galaxies.notes,
         "conditions": tables["conditions.ecsv"],
         "statistics": {
             name: {
                 "tolerance": tolerance,
-                "limits": {axis: overall(name, axis) for axis in ("sn_median", "resolution")},
+                "limits": overall_limits(study, tables["limits.ecsv"], name),
                 "conditions": select(tables["biases.ecsv"], statistic=name),
             }
             for name, tolerance in study.bias.tolerances.items()
@@ -240,7 +238,6 @@ def summarise(
         "corrections": {name: correction.conditions for name, correction in files.items()},
         "merger_fractions": tables["merger_fractions.ecsv"],
     }
-    return plain({**summary, "warnings": [*_warnings(tables["conditions.ecsv"], bool(files)), *warnings]})
 
 
 def select(table: Table, **wanted: str) -> Table:
@@ -250,7 +247,7 @@ def select(table: Table, **wanted: str) -> Table:
     )
 
 
-def _warnings(conditions: Table, corrected: bool) -> list[str]:
+def cautions(conditions: Table, corrected: bool) -> list[str]:
     warnings, total = [], conditions["n"][0]
     for row in conditions:
         if row["n"] < (1 - _MANY) * total:

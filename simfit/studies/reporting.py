@@ -1,29 +1,30 @@
 """A bias study in words and pictures."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Row, Table
 
 from ..morphology.columns import LETTERS
 from ..report import study_figures
 from ..report.page import Page, Section
-from ..report.style import sheet
+from ..report.style import evenly, sheet
+from ..report.text import number, p_value
 from .changes import Limit
+from .corrections import Correction
 from .experiment import METHODS
-from .products import AXES, select
-from .values import number, p_value
-from .views import BiasStudy, View
+from .products import AXES, cautions, overall_limits, select
+from .study import BiasStudy
+from .views import View
 
 _PAPER = {"multimode_area": "1.7", "intensity": "3.2", "deviation": "1.7"}  # Freeman et al. 2013, section 4.4
-_NAMES = {name: letter for letter, name in LETTERS.items()}
+_NAMES = {name: letter for letter, name in LETTERS.items()} | METHODS | {"truth": "Truth"}
 _AGAINST = {"sn_median": "S/N", "size_arcsec": "size", "ellipticity": "ellipticity"}
 _SHOWN = 8  # galaxies in a row
 
 
-def _range(limit: Mapping[str, Any]) -> str:
-    verdict, *ends = (limit[key] for key in Limit._fields)
+def _range(limit: Limit) -> str:
+    verdict, *ends = limit
     low, high, lowest = (number(end, ".1f") for end in ends)
     if verdict != "reliable":
         return "never" if verdict == "never" else "-"
@@ -32,65 +33,55 @@ def _range(limit: Mapping[str, Any]) -> str:
     return f"below {high}" if low == "-" else f"{low} to {high}"
 
 
-def limits(summary: dict[str, Any]) -> list[list[str]]:
-    """A table of where each statistic is reliable, with a header row."""
+def _limits(study: BiasStudy, limits: Table) -> list[list[str]]:
     return [
         ["Statistic", "Tolerance", "Reliable S/N", "Reliable r50/FWHM", "Freeman et al.'s S/N"],
         *(
-            [name, f"{its['tolerance']:g}", *map(_range, its["limits"].values()), _PAPER.get(name, "")]
-            for name, its in summary["statistics"].items()
+            [
+                name,
+                f"{tolerance:g}",
+                *map(_range, overall_limits(study, limits, name).values()),
+                _PAPER.get(name, ""),
+            ]
+            for name, tolerance in study.bias.tolerances.items()
         ),
     ]
 
 
 def _grid(
-    table: Iterable, down: str, across: str, cell: Callable[[Any], str], names: Mapping[str, str]
+    table: Table, cell: Callable[[Row], str], down: str = "statistic", across: str = "condition"
 ) -> list[list[str]]:
     """A row for each value of one column and a column for each of another; nothing for an empty table."""
     cells = {(row[down], row[across]): cell(row) for row in table}
     rows, columns = (list(dict.fromkeys(key[i] for key in cells)) for i in (0, 1))
-    header = ["", *(names.get(key, key) for key in columns)]
-    body = [[names.get(row, row), *(cells.get((row, column), "-") for column in columns)] for row in rows]
+    header = ["", *(_NAMES.get(key, key) for key in columns)]
+    body = [[_NAMES.get(row, row), *(cells.get((row, column), "-") for column in columns)] for row in rows]
     return [header, *body] if cells else []
 
 
-def mean_changes(summary: dict[str, Any]) -> list[list[str]]:
-    def cell(row: dict[str, Any]) -> str:
-        mean, error = number(row["mean_change"], "+.4f"), number(row["error"], ".4f")
-        return f"{mean} ± {error} ({number(row['lost'], '.0%')})"
-
-    rows = [row for its in summary["statistics"].values() for row in its["conditions"]]
-    return _grid(rows, "statistic", "condition", cell, _NAMES)
-
-
-def fractions(summary: dict[str, Any]) -> list[list[str]]:
-    return _grid(
-        summary["merger_fractions"],
-        "condition",
-        "method",
-        lambda row: (
-            f"{row['fraction']:.3f}"
-            + f" ± {(row['hi68'] - row['lo68']) / 2:.3f}" * (row["method"] != "truth")
-        ),
-        {**METHODS, "truth": "Truth"},
+def _mean_change(row: Row) -> str:
+    return (
+        f"{number(row['mean_change'], '+.4f')} ± {number(row['error'], '.4f')} ({number(row['lost'], '.0%')})"
     )
 
 
-def notes(summary: dict[str, Any]) -> list[str]:
-    first, *others = (row["condition"] for row in summary["conditions"])
-    kind = "MOCK galaxies with known truth" if summary["mock"] else "galaxies"
-    return [
-        f"{summary['n']:,} {kind} were selected at {first}, and measured again at: {'; '.join(others)}.",
-        *summary["read"],
-    ]
+def _fraction(row: Row) -> str:
+    return f"{row['fraction']:.3f}" + f" ± {(row['hi68'] - row['lo68']) / 2:.3f}" * (row["method"] != "truth")
+
+
+def _corrected(row: Row) -> str:
+    return f"{row['median_before']:+.4f} → {row['median_after']:+.4f} ({row['covered']:.0%})"
 
 
 def page(
-    name: str, study: BiasStudy, views: list[View], summary: dict[str, Any], tables: dict[str, Table]
+    name: str,
+    study: BiasStudy,
+    views: list[View],
+    files: dict[str, Correction],
+    tables: dict[str, Table],
+    warnings: list[str],
 ) -> Page:
-    def by_condition(table: Table, cell: Callable[[Any], str]) -> list[list[str]]:
-        return _grid(table, "statistic", "condition", cell, _NAMES)
-
+    mock, conditions = study.galaxies.truth is not None, tables["conditions.ecsv"]
     biases, merging = tables["biases.ecsv"], tables["merger_fractions.ecsv"]
     sections = [
         Section(
@@ -99,7 +90,8 @@ def page(
             "of the conditions that test it. S/N is sn_median, and r50 the half-light radius, "
             "both as measured in the degraded image. "
             '"All (to x)" means in every bin, of which the lowest lies at x.',
-            rows=limits(summary),
+            rows=_limits(study, tables["limits.ecsv"]),
+            printed=True,
         ),
         _conditions(views, tables),
         Section(
@@ -107,23 +99,26 @@ def page(
             "Among the targets that can be measured under each condition, with 68% intervals. The classifier is a "
             f"random forest trained on other mocks at {views[0].name}, and its count is corrected for the errors "
             "that it makes there; the fit simulates each condition afresh (merger_fractions.ecsv).",
-            [study_figures.fraction_plot(merging, tables["conditions.ecsv"], METHODS)]
-            if len(merging)
-            else [],
-            fractions(summary),
+            [study_figures.fraction_plot(merging, conditions, METHODS)] if len(merging) else [],
+            _grid(merging, _fraction, "condition", "method"),
+            printed=True,
         ),
         Section(
             "Mean change",
             f"Each statistic less its value at {views[0].name}: the 5% trimmed mean and its standard error, and in "
             "brackets the share of galaxies that lose the statistic (biases.ecsv).",
-            rows=mean_changes(summary),
+            rows=_grid(biases, _mean_change),
+            printed=True,
         ),
         *(_dependence(axis, study, tables) for axis in AXES if len(tables["changes.ecsv"])),
         *(
             Section(
                 f"Reliable {words} by condition",
                 f"{text} (limits.ecsv).",
-                rows=by_condition(select(tables["limits.ecsv"], against=axis), _range),
+                rows=_grid(
+                    select(tables["limits.ecsv"], against=axis),
+                    lambda row: _range(Limit(*row[Limit._fields])),
+                ),
             )
             for axis, words, text in (
                 ("sn_median", "S/N", "Where a condition blurs, among galaxies above the resolution limit"),
@@ -138,26 +133,23 @@ def page(
             "Corrections",
             "The median change before and after correction, on galaxies held out of the fit, and in brackets the "
             "share that the correction covers (biases.ecsv). Apply one with simfit measure --correction: "
-            + "; ".join(f"{file} ({', '.join(names)})" for file, names in summary["corrections"].items())
+            + "; ".join(f"{file} ({', '.join(one.conditions)})" for file, one in files.items())
             + ". The figure shows the size of that median, averaged over five quantiles of S/N "
             "so that signs cannot cancel.",
-            [study_figures.correction_plot(biases, tables["conditions.ecsv"])]
-            if summary["corrections"]
-            else [],
-            by_condition(
-                biases[np.isfinite(biases["median_after"])],
-                lambda row: (
-                    f"{row['median_before']:+.4f} → {row['median_after']:+.4f} ({row['covered']:.0%})"
-                ),
-            ),
+            [study_figures.correction_plot(biases, conditions)] if files else [],
+            _grid(biases[np.isfinite(biases["median_after"])], _corrected),
         ),
         _stamps(study, views),
     ]
+    note = (
+        f"{len(study.galaxies):,} {'MOCK galaxies with known truth' if mock else 'galaxies'} were selected at "
+        f"{views[0].name}, and measured again at: {'; '.join(view.name for view in views[1:])}."
+    )
     return Page(
-        f"Bias study: {name}{' (mock survey)' if summary['mock'] else ''}",
+        f"Bias study: {name}{' (mock survey)' * mock}",
         [section for section in sections if section.rows or section.figures],
-        notes(summary),
-        summary["warnings"],
+        [note, *study.galaxies.notes],
+        cautions(conditions, bool(files)) + warnings,
     )
 
 
@@ -197,10 +189,7 @@ def _dependence(axis: str, study: BiasStudy, tables: dict[str, Table]) -> Sectio
         else [],
         _grid(
             select(tables["regressions.ecsv"], against=axis),
-            "statistic",
-            "condition",
             lambda row: f"{p_value(row['slope_p_value'])} / {p_value(row['offset_p_value'])}",
-            _NAMES,
         ),
     )
 
@@ -209,8 +198,8 @@ def _stamps(study: BiasStudy, views: list[View]) -> Section:
     everywhere = np.flatnonzero(np.all([view.tried for view in views], axis=0))
     ranked = everywhere[np.argsort(views[0].magnitudes[everywhere])]
     count = min(_SHOWN, len(ranked))
-    rows = ranked[((np.arange(count) + 0.5) / max(count, 1) * len(ranked)).astype(int)]
-    images = [view.image(row) for view in views for row in rows]
+    rows = evenly(ranked, count)
+    images = [view.galaxies.pixels[row].image for view in views for row in rows]
     captions = [
         (view.name if view.condition else f"{study.galaxies.ids[row]}: {view.magnitudes[row]:.1f} mag")
         + ", lost" * (not view.found[row])

@@ -12,8 +12,8 @@ from ..density.divergences import DIVERGENCES, with_floor
 from ..density.kde import KernelDensity
 from ..density.reduction import Reduction, principal_axes
 from ..errors import InputError
+from ..survey.columns import column_values, required_column, spellings, usual_columns
 from ..survey.tables import as_table
-from .columns import column_values, required_column, spellings, usual_columns
 
 
 def _rows(table: Table, columns: Sequence[str]) -> NDArray:

@@ -1,8 +1,9 @@
 """`simfit trend`: from a table of statistics to a folder of results."""
 
 import math
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table, vstack
@@ -10,17 +11,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 from scipy import special
 
-from ..config.settings import File, Positive, Range, Schema
+from ..config.settings import ColumnNames, File, Positive, Range, Schema, validate
 from ..errors import InputError
-from ..io.results import Results
+from ..io.results import Folder, Outcome, Results, flat
 from ..morphology.columns import COLUMNS, LETTERS
 from ..report import page, study_figures
+from ..report.text import number, p_value
 from ..survey.catalogues import read_catalogue
+from ..survey.columns import column_values, required_column, spellings, statistic_of, usual_columns
 from ..survey.redshifts import SPECTROSCOPIC, read_redshifts
 from ..survey.tables import find_column, read_table
-from .columns import column_values, required_column, spellings, statistic_of, usual_columns
-from .redshift_bins import FEWEST, Shares, binned_trend
-from .values import number, p_value, plain
+from .redshift_bins import FEWEST, Shares, Slope, binned_trend
 
 MAX_BINS = 200
 PAPER_CUTS = {"multimode_area": (1.7, None), "intensity": (3.2, None), "deviation": (1.7, 0.48)}
@@ -42,9 +43,7 @@ _ERRORS = ("z_err", "zerr", "redshift_err", "z_error", "redshift_error", "z_sigm
 class Trend(Schema, frozen=True):
     table: File = Field(description="Statistics, a row per galaxy")
     catalog: File | None = Field(default=None, description="Redshifts by id, if the table lacks them")
-    columns: tuple[str, ...] = Field(
-        default=(), description="Names or letters; by default the eight statistics"
-    )
+    columns: ColumnNames = Field(default=(), description="Names or letters; by default the eight statistics")
     redshift: str | None = Field(default=None, description="The column of redshifts")
     interval: tuple[str, str] | None = Field(default=None, description="The columns that bound each redshift")
     level: float | None = Field(
@@ -151,80 +150,108 @@ def _passing(table: Table, name: str, given: Trend) -> NDArray:
     paper = PAPER_CUTS.get(statistic_of(name) or name, (None, None)) if given.paper_cuts else (None, None)
     for least, most in (paper, (given.min_sn, given.max_ellipticity)):
         if least is not None:
-            passing &= (
-                column_values(
-                    table, required_column(table, "sn_median", "sn", "snr", "s/n", purpose=" to cut on")
-                )
-                >= least
-            )
+            signal = required_column(table, "sn_median", "sn", "snr", "s/n", key="a cut on S/N")
+            passing &= column_values(table, signal) >= least
         if most is not None:
             passing &= (
-                column_values(table, required_column(table, "ellipticity", "e", purpose=" to cut on")) <= most
+                column_values(table, required_column(table, "ellipticity", "e", key="a cut on ellipticity"))
+                <= most
             )
     return passing
 
 
-def run(given: Trend, output: Path | None = None, *, overwrite: bool = False) -> tuple[Path, dict[str, Any]]:
-    """Bin a table's columns by redshift, and return the folder and the summary."""
-    table, means, sigmas, note = _read(given)
+class ColumnTrend(NamedTuple):
+    """Of the galaxies within the bins, ``n`` were used, and the rest were ``missing`` or ``cut``."""
+
+    statistic: str | None
+    n: int
+    missing: int
+    cut: int
+    line: Slope
+    bins: Table
+
+
+def trend(
+    table: str | PathLike, output: Folder = None, *, overwrite: bool = False, **options: Any
+) -> Outcome:
+    """Bin a table's statistics by redshift and test their slopes, as ``simfit trend`` does.
+
+    Parameters
+    ----------
+    table
+        A file of statistics with a row per galaxy.
+    output, overwrite
+        As for `simfit.run`.
+    **options
+        Those of ``simfit trend``, such as ``columns``, and ``bin_width`` in redshift.
+
+    Returns
+    -------
+    Outcome
+        The ``folder`` and the ``summary``.
+
+    Examples
+    --------
+    >>> redshift = np.linspace(0.1, 2, 200)
+    >>> Table({"redshift": redshift, "gini": 0.6 - 0.05 * redshift}).write("table.csv")
+    >>> round(trend("table.csv", "trends").summary["columns"]["gini"]["slope"], 3)
+    -0.05
+    """
+    given = validate({"table": table, **options}, Trend, Path.cwd(), "the option ")
+    results = Results.claim(output, f"{given.table.stem}-trend", "trend", given, overwrite, ("trend.ecsv",))
+    rows, means, sigmas, note = _read(given)
     if not (known := np.isfinite(means)).any():
         raise InputError(f"no galaxy in {given.table} has a redshift")
     shares = Shares.of(means[known], sigmas[known], _edges(means[known], given))
     inside = shares.weights.sum(axis=1) > 1e-3
-    parts, columns, warnings = [], {}, []
-    for column in _chosen(table, given.columns):
+    columns = {}
+    for column in _chosen(rows, given.columns):
         name = column.upper() if column.upper() in LETTERS and column not in COLUMNS else column
-        values, passing = column_values(table, column)[known], _passing(table, column, given)[known]
-        bins, slope = binned_trend(np.where(passing, values, np.nan), shares)
-        columns[name] = {
-            "statistic": column if column in COLUMNS else None,
-            "n": np.sum(inside & passing & np.isfinite(values)),
-            "missing": np.sum(inside & np.isnan(values)),
-            "cut": np.sum(inside & ~passing & np.isfinite(values)),
-            **slope._asdict(),
-            "bins": bins.copy(),
-        }
-        if math.isnan(slope.slope):
-            reason = f"two bins of {FEWEST} galaxies or more" if len(bins) < 2 else "values that differ"
-            warnings.append(f"{name} has no slope, which needs {reason}.")
-        if len(bins):
-            bins.add_column(name, 0, "column")
-            parts.append(bins)
-    if not parts:
+        values, passing = column_values(rows, column)[known], _passing(rows, column, given)[known]
+        bins, line = binned_trend(np.where(passing, values, np.nan), shares)
+        fates = passing & np.isfinite(values), np.isnan(values), ~passing & np.isfinite(values)
+        n, missing, cut = np.sum(inside & fates, axis=1)
+        columns[name] = ColumnTrend(column if column in COLUMNS else None, n, missing, cut, line, bins)
+    if not any(len(one.bins) for one in columns.values()):
         raise InputError(f"no bin holds {FEWEST} galaxies; check the cuts and --range, or raise --bin-width")
-    summary = plain(
-        {
-            "n": len(table),
-            "without_redshift": np.sum(~known),
-            "redshifts": note,
-            "columns": columns,
-            "warnings": warnings,
-        }
+    binned = vstack(
+        [
+            Table({"column": [name] * len(one.bins), **one.bins.columns})
+            for name, one in columns.items()
+            if len(one.bins)
+        ]
     )
-    results = Results.claim(output, f"{given.table.stem}-trend", "trend", given, overwrite, ("trend.ecsv",))
-    binned = vstack(parts)
-    return results.folder, results.write(summary, {"trend.ecsv": binned}, _page(given, summary, binned))
+    summary = {
+        "n": len(rows),
+        "without_redshift": (lacking := np.sum(~known)),
+        "redshifts": note,
+        "columns": {name: flat(one, "line") for name, one in columns.items()},
+    }
+    note = f"The table has {len(rows):,} galaxies{f', of which {lacking:,} have no redshift' * bool(lacking)}. {note}"
+    return results.write(summary, {"trend.ecsv": binned}, _page(given, columns, binned, note))
 
 
-def slopes(summary: dict[str, Any]) -> list[list[str]]:
-    """A table of each column's slope, with a header row."""
-    rows = [["", "Galaxies", "Missing", "Cut", "Slope per unit z", "p-value"]]
-    for name, fit in summary["columns"].items():
-        slope = "-" if fit["slope"] is None else f"{fit['slope']:+.3g} ± {number(fit['slope_error'], '.2g')}"
-        rows.append(
-            [name, *(f"{fit[key]:,}" for key in ("n", "missing", "cut")), slope, p_value(fit["p_value"])]
+def _page(given: Trend, columns: dict[str, ColumnTrend], bins: Table, note: str) -> page.Page:
+    rows, warnings = [["", "Galaxies", "Missing", "Cut", "Slope per unit z", "p-value"]], []
+    for name, (_, *counts, line, its) in columns.items():
+        slope = f"{line.slope:+.3g} ± {number(line.slope_error, '.2g')}"
+        if math.isnan(line.slope):
+            slope, needs = (
+                "-",
+                f"two bins of {FEWEST} galaxies or more" if len(its) < 2 else "values that differ",
+            )
+            warnings.append(f"{name} has no slope, which needs {needs}.")
+        rows.append([name, *(f"{count:,}" for count in counts), slope, p_value(line.p_value)])
+    shown = {
+        name: (
+            one.statistic,
+            one.line.intercept,
+            one.line.slope,
+            f"p = {p_value(one.line.p_value)}".replace("= <", "<"),
         )
-    return rows
-
-
-def notes(summary: dict[str, Any]) -> list[str]:
-    without = f", of which {n:,} have no redshift" if (n := summary["without_redshift"]) else ""
-    return [f"The table has {summary['n']:,} galaxies{without}. {summary['redshifts']}"]
-
-
-def _page(given: Trend, summary: dict[str, Any], bins: Table) -> page.Page:
-    shown = {name: fit for name, fit in summary["columns"].items() if fit["bins"]}
-    captions = {name: f"p = {p_value(fit['p_value'])}".replace("= <", "<") for name, fit in shown.items()}
+        for name, one in columns.items()
+        if len(one.bins)
+    }
     cuts = [
         *["S/N of 1.7 or more for M and D, 3.2 for I, and ellipticity up to 0.48 for D"] * given.paper_cuts,
         *[f"S/N of {given.min_sn} or more"] * (given.min_sn is not None),
@@ -236,13 +263,14 @@ def _page(given: Trend, summary: dict[str, Any], bins: Table) -> page.Page:
             "From a regression of the bins' means, weighted by the galaxies in each. Its errors count a galaxy once, "
             "however many bins it falls in. The p-value is for a slope of zero. "
             + (f"Cuts: {'; '.join(cuts)}." if cuts else "No quality cuts were made."),
-            rows=slopes(summary),
+            rows=rows,
+            printed=True,
         ),
         page.Section(
             "Means against redshift",
             f"Means and standard errors in bins of {given.bin_width:g}, at each bin's mean redshift. "
             f"Bins with fewer than {FEWEST} galaxies are left out (trend.ecsv).",
-            [study_figures.trend_plot(bins, shown, captions)],
+            [study_figures.trend_plot(bins, shown)],
         ),
     ]
-    return page.Page(f"Redshift trends: {given.table.stem}", sections, notes(summary), summary["warnings"])
+    return page.Page(f"Redshift trends: {given.table.stem}", sections, [note], warnings)

@@ -16,7 +16,7 @@ from .catalogues import Catalogue
 from .cubes import check_stamps_not_bands
 from .images import Converted, ImageFile, check_not_blank, open_image
 from .masks import as_mask, bad_bits, check_mask
-from .naming import file_ids, files_named, find_images, pair_files, pattern_id, split_hdu, with_hdu
+from .naming import file_ids, files_named, find_images, is_bitmap, pair_files, pattern_id, split_hdu, with_hdu
 
 NOISE_MAPS = {"weight": -0.5, "rms": 1.0, "variance": 0.5}
 """The power that turns each kind of map into a standard deviation."""
@@ -37,7 +37,7 @@ def _as_sigma(power: float, factor: float, values: NDArray) -> NDArray:
     return factor * np.where(np.isfinite(values) & (values > 0), values, np.float64(np.nan)) ** power
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Camera:
     """What every image must be brought to, or agree with. ``stated`` says that the user gave the zero point."""
 
@@ -72,8 +72,8 @@ class Inputs:
     """
     Attributes
     ----------
-    ids
-        A distinct name for each image.
+    name, ids
+        What messages call the images together, and a distinct name for each.
     maps
         For each kind of map that was given (segmap, mask, or one of `NOISE_MAPS`), a file per image.
     named
@@ -84,6 +84,7 @@ class Inputs:
         If given, pixels are converted to its units.
     """
 
+    name: str
     paths: list[Path]
     ids: list[str]
     hdu: int | str | None
@@ -132,7 +133,7 @@ class Inputs:
         paired = {
             kind: _maps(pattern, paths, ids if has_ids else None, kind) for kind, pattern in maps.items()
         }
-        inputs = cls(paths, ids, hdu, paired, named, len(paths) == 1, camera)
+        inputs = cls(str(images[0]), paths, ids, hdu, paired, named, len(paths) == 1, camera)
         inputs._check(catalogue)
         return inputs
 
@@ -143,7 +144,7 @@ class Inputs:
 
     @property
     def is_cube(self) -> bool:
-        return len(self.first.data.shape) == 3
+        return not is_bitmap(self.paths[0]) and len(self.first.data.shape) == 3
 
     @property
     def files(self) -> list[Path]:
@@ -228,6 +229,11 @@ def cube_ids(image: ImageFile, catalogue: Catalogue | None) -> list[str]:
 
 def _open_map(path: Path, kind: str, image: ImageFile) -> ImageFile:
     """A map that is a cube of bands gives the image's plane."""
+    if is_bitmap(path) != is_bitmap(image.path):
+        raise InputError(
+            f"the {kind} {path} and {image.path} must both be FITS or both be pictures, "
+            "since one kind counts its rows from the bottom and the other from the top"
+        )
     file, hdu = split_hdu(path)
     if image.plane is not None and ":" not in (hdu or ""):
         hdu = f"{hdu or ''}:{image.plane}"

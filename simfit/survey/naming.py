@@ -160,7 +160,8 @@ def files_named(paths: Sequence[Path], ids: Iterable[str], source: str) -> list[
                 files[str(int(word)) if word.isdecimal() else word].add(index)
     places: dict[int, str] = {}
     for name in ids:
-        found = whole.get(name) or partly.get(name, set())
+        keys = name, str(int(name)) if name.isdecimal() else name
+        found = next((files[key] for files in (whole, partly) for key in keys if key in files), set())
         if len(found) != 1 or places.setdefault(min(found), name) != name:
             problem = (
                 f"the file of {places[min(found)]!r}" if len(found) == 1 else f"{len(found)} image files"

@@ -30,14 +30,17 @@ DESCRIPTIONS = {
 FEATURES = (*_FROM_ENGINE, *DESCRIPTIONS)
 """What a fit knows about a target."""
 
-DETECTOR = Detector(contrast=0.02)
+SIDES = ("stamp_height", "stamp_width")
+
+DETECTOR = Detector(contrast=0.02)  # fine enough to part a minor companion from its primary
+_CENTRAL_REACH, _CENTRAL_SIDE = 0.6, 0.35  # shares of each, within which a peak may be the stamp's own galaxy
 _NOISY = 5.0  # times a stamp's typical noise
 _ON_CENTRE = 2.5  # px
 _OUTSHONE = 1.4  # flux ratio; nearer to 1, noise would decide which of a pair is the brighter
 
 TARGET = np.dtype(
     [(name, "f4") for name in (*FEATURES, "sky_sigma", "sky_correlation", "x", "y")]
-    + [("flag", "i4"), ("outcome", "i4")]
+    + [(name, "i4") for name in (*SIDES, "flag", "outcome")]
 )
 """``x`` and ``y`` locate the peak of the footprint's brightest segment in the stamp."""
 
@@ -104,21 +107,16 @@ class TargetRule:
             and not 1 / MISMATCH < noise[0] / np.nanmedian(sigma) < MISMATCH
         ):
             values["flag"] |= columns.NOISE_MISMATCH
-        record = (
-            *(values[name] for name in _FROM_ENGINE),
-            *extra.values(),
-            *noise,
-            *peak,
-            values["flag"],
-            outcome,
-        )
-        return np.array([record], TARGET)
+        measured = *(values[name] for name in _FROM_ENGINE), *extra.values(), *noise, *peak
+        return np.array([(*measured, *stamp.shape, values["flag"], outcome)], TARGET)
 
     def _members(self, sources: Sources, radius: float) -> NDArray:
         """Indices of the segments in the target's footprint, brightest first."""
         ny, nx = sources.segmap.shape
         x, y = 0.5 * (nx - 1), 0.5 * (ny - 1)
-        central = np.hypot(sources.x - x, sources.y - y) <= min(0.6 * radius, 0.35 * min(ny, nx))
+        central = np.hypot(sources.x - x, sources.y - y) <= min(
+            _CENTRAL_REACH * radius, _CENTRAL_SIDE * min(ny, nx)
+        )
         if under_centre := segment_near(sources.segmap, x, y, 1.0)[0]:
             central[under_centre - 1] = True
         if not central.any():
@@ -138,13 +136,8 @@ class TargetRule:
                 sources.x[first] - sources.x[second], sources.y[first] - sources.y[second]
             )
         magnitude = self.zero_point - 2.5 * math.log10(flux) if flux > 0 else math.nan
-        return dict(
-            zip(
-                DESCRIPTIONS,
-                (magnitude, ratio, separation, sources.flux.size - members.size, radius),
-                strict=True,
-            )
-        )
+        values = magnitude, ratio, separation, sources.flux.size - members.size, radius
+        return dict(zip(DESCRIPTIONS, values, strict=True))
 
     def select(self, row: np.void, magnitude: float) -> int:
         """The outcome for a target that was found."""
@@ -153,6 +146,11 @@ class TargetRule:
         ):
             return NOT_MEASURABLE
         return USED if self.magnitudes[0] <= magnitude <= self.magnitudes[1] else OUT_OF_RANGE
+
+
+def shapes(targets: NDArray) -> NDArray:
+    """Each `TARGET` record's stamp's height and width, shape (n, 2)."""
+    return np.column_stack([targets[name] for name in SIDES])
 
 
 def noise_gaps(stamp: NDArray, sigma: NDArray) -> NDArray:

@@ -59,9 +59,6 @@ class Companions(Part):
         """The law's f(z), which stops short of 1."""
         return np.clip(self.law.fraction(theta, redshift) + 0.0 * redshift, 0.0, _MOST_MERGERS)
 
-    def pilot(self, index: int) -> dict[str, float]:
-        return self.usual
-
     def propose(self, theta: Theta) -> dict[str, float]:
         """Every kind of companion keeps a fair share."""
         tails = proposed_share(self.parameters["tidal_share"], theta["tidal_share"])

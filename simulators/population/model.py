@@ -58,7 +58,11 @@ class Population:
     @property
     def headline(self) -> list[str]:
         """The parameters that a fit is for: the law's, and any of the user's own."""
-        return [name for part in (self.law, *self.extras) for name in part.parameters]
+        return [*self.law.parameters, *self.of_extras]
+
+    @property
+    def of_extras(self) -> list[str]:
+        return [name for part in self.extras for name in part.parameters]
 
     @property
     def of_companions(self) -> list[str]:

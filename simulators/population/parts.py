@@ -121,17 +121,14 @@ class Part:
 
     def pilot(self, index: int) -> dict[str, float]:
         """The parameters of one of the `PILOTS`, which together should cover every likely value."""
-        return {name: parameter.along(index / (PILOTS - 1)) for name, parameter in self.parameters.items()}
+        return self.usual
 
     def propose(self, theta: Theta) -> dict[str, float]:
         """Parameters to draw mocks at, so that they serve for any near ``theta``.
 
-        They are rounded, to keep cache keys stable, and kept off the prior's ends, where some kinds of mock vanish.
+        A fit passes over those of a user's part, and spreads its mocks over their priors instead.
         """
-        shares = {
-            name: np.interp(theta[name], one.prior, (0.1, 0.9)) for name, one in self.parameters.items()
-        }
-        return {name: self.parameters[name].along(round(float(share), 2)) for name, share in shares.items()}
+        return self.usual
 
     def unused(self, circumstances: Circumstances) -> dict[str, Unused]:
         """The parameters that a fit cannot speak of."""

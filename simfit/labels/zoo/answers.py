@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from ...errors import InputError
 from ...survey.catalogues import IDS, read_ids
+from ...survey.columns import required_column
 from ...survey.tables import column_name, find_column, numbers, read_table, texts
 from ..schema import FRACTIONS, Zoo
-from ..vote_columns import column_named, refuse
+from ..vote_columns import refuse
 from ..votes import share
 from .tree import Fractions, Tree
 
@@ -138,7 +139,7 @@ def _image_names(ids: list[str], catalogue: Table, path: Path) -> list[str]:
     """A galaxy can have an image in several samples, so its own sample's is preferred. Unlisted ids stay."""
     table = read_table(path)
     objects, assets = (
-        read_ids(table, column_named(table, name, "zoo.mapping"), unique=False)
+        read_ids(table, required_column(table, name, key="zoo.mapping"), unique=False)
         for name in ("objid", "asset_id")
     )
     ours, theirs = (

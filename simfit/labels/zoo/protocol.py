@@ -1,15 +1,15 @@
 """The protocol of Kuminski et al. (2014): clean samples, balanced classes, and repeated 90/10 splits."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classifier import Scorer
+from ...learning.classifier import Scorer
+from ...learning.scores import Spread, confusion
 from ..methods import METHODS
 from ..schema import Zoo
-from ..scores import confusion
 from .answers import Answers
 from .tree import Tree
 
@@ -47,6 +47,33 @@ class CleanSample:
     def pool(self, order: NDArray, most: int) -> NDArray:
         """The first ``most`` galaxies of each class in ``order``. Samples share it, so few images are needed."""
         return np.concatenate([order[self.answers[order] == answer][:most] for answer in self.classes])
+
+
+class SampleScores(NamedTuple):
+    """A clean sample's size; and if it is scored, each method's results. One sample per task has ``families``."""
+
+    fractions: str
+    agreement: float
+    counts: dict[str, int]
+    classes: list[str]
+    per_class: int
+    too_few: bool
+    accuracy: dict[str, Spread]
+    confusion: dict[str, NDArray]
+    families: dict[str, float]
+
+    @classmethod
+    def unscored(cls, sample: CleanSample, tree: Tree, zoo: Zoo) -> Self:
+        task = tree.tasks[sample.task]
+        counts = {
+            task.labels[i]: sample.count(i)
+            for i, answer in enumerate(task.answers)
+            if answer not in task.ignore
+        }
+        classes, size = [task.labels[answer] for answer in sample.classes], sample.smallest
+        return cls(
+            sample.kind, sample.agreement, counts, classes, min(size, zoo.most), size < zoo.fewest, {}, {}, {}
+        )
 
 
 def clean_samples(tree: Tree, answers: Answers, tasks: list[str], given: Zoo) -> list[CleanSample]:

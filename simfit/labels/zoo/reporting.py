@@ -1,141 +1,110 @@
 """The tables, the words and the report of `simfit classify` on a decision tree."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from itertools import islice
 
 import numpy as np
 from astropy.table import Table
 
+from ...io.results import rows_table
 from ...report import label_figures as figures
-from ...report.page import Page, Section
-from ..galaxies import Galaxies
+from ...report.page import Section
+from ...samples.galaxies import Galaxies
 from ..methods import METHODS
-from ..products import rows_table
-from ..reporting import galleries, plus_minus, provenance
+from ..reporting import galleries
+from .protocol import SampleScores
+
+Tasks = Mapping[str, list[SampleScores]]
 
 _FAMILIES = 4
-_TOO_FEW = "too few galaxies"
+_KEY = "task", "fractions", "agreement"
 
 
-def _samples(tasks: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str, float], dict[str, Any]]]:
-    for name, task in tasks.items():
-        for sample in task["samples"]:
-            yield (name, sample["fractions"], sample["agreement"]), sample
+def _samples(tasks: Tasks) -> Iterator[tuple[tuple[str, str, float], SampleScores]]:
+    return (((task, one.fractions, one.agreement), one) for task, samples in tasks.items() for one in samples)
 
 
-def tables(tasks: Mapping[str, Any]) -> dict[str, Table]:
+def tables(tasks: Tasks) -> dict[str, Table]:
     sizes, accuracy, confusion, families = [], [], [], []
-    for key, sample in _samples(tasks):
-        classes = sample["classes"]
+    for key, one in _samples(tasks):
         sizes += [
-            (*key, answer, n, answer in classes and not sample["too_few"])
-            for answer, n in sample["counts"].items()
+            (*key, answer, n, answer in one.classes and not one.too_few) for answer, n in one.counts.items()
         ]
-        families += [(*key, *item) for item in sample.get("families", {}).items()]
-        for method, its in sample.get("accuracy", {}).items():
-            accuracy.append((*key, method, len(classes), sample["per_class"], *its.values()))
-            cells = np.ndenumerate(sample["confusion"][method])
-            confusion += [(*key, method, classes[i], classes[j], n) for (i, j), n in cells]
-    first = "task", "fractions", "agreement"
+        families += [(*key, *item) for item in one.families.items()]
+        for method, its in one.accuracy.items():
+            accuracy.append((*key, method, len(one.classes), one.per_class, *its))
+            cells = np.ndenumerate(one.confusion[method])
+            confusion += [(*key, method, one.classes[i], one.classes[j], n) for (i, j), n in cells]
     return {
-        "samples.ecsv": rows_table(sizes, (*first, "answer", "n", "used")),
+        "samples.ecsv": rows_table(sizes, (*_KEY, "answer", "n", "used")),
         "accuracy.ecsv": rows_table(
-            accuracy, (*first, "method", "classes", "per_class", "accuracy", "sd", "se")
+            accuracy, (*_KEY, "method", "classes", "per_class", "accuracy", "sd", "se")
         ),
-        "confusion.ecsv": rows_table(confusion, (*first, "method", "voted", "predicted", "n")),
-        "families.ecsv": rows_table(families, (*first, "family", "share")),
+        "confusion.ecsv": rows_table(confusion, (*_KEY, "method", "voted", "predicted", "n")),
+        "families.ecsv": rows_table(families, (*_KEY, "family", "share")),
     }
 
 
-def _titles(summary: Mapping[str, Any]) -> dict[str, str]:
-    return {name: f"{task['number']}. {task['asks']}" for name, task in summary["tasks"].items()}
-
-
-def _shown(summary: Mapping[str, Any]) -> dict[str, tuple[tuple, dict[str, Any]]]:
-    """Each task's sample that stands for it, if it has one that was scored."""
-    return {key[0]: (key, sample) for key, sample in _samples(summary["tasks"]) if "families" in sample}
-
-
-def _sizes(summary: Mapping[str, Any]) -> list[list[str]]:
+def _sizes(tasks: Tasks, titles: Mapping[str, str], printed: bool) -> Section:
     rows: dict[tuple[str, str], list[str]] = {}
-    titles, levels = _titles(summary), {}
-    for (task, kind, level), sample in _samples(summary["tasks"]):
-        row = rows.setdefault(
-            (task, kind), [titles[task], kind, f"{len(sample['classes'])} of {len(sample['counts'])}"]
+    levels, rare = {}, dict[str, str]()
+    for (task, kind, level), one in _samples(tasks):
+        row = rows.setdefault((task, kind), [titles[task], kind, f"{len(one.classes)} of {len(one.counts)}"])
+        row.append(
+            f"{'too few' if one.too_few else format(one.per_class, ',')} ({sum(one.counts.values()):,})"
         )
-        size = "too few" if sample["too_few"] else f"{sample['per_class']:,}"
-        row.append(f"{size} ({sum(sample['counts'].values()):,})")
         levels[level] = f"{level:g}"
-    return [["Task", "Fractions", "Classes", *levels.values()], *rows.values()]
-
-
-def headline(summary: Mapping[str, Any]) -> list[list[str]]:
-    if not (methods := summary["methods"]):
-        return _sizes(summary)
-    rows, shown = (
-        [["Task", "Agreement", "Per class", *(METHODS[name].title for name in methods)]],
-        _shown(summary),
+        if len(one.classes) > 1 and (names := [name for name in one.counts if name not in one.classes]):
+            rare.setdefault(task, f"{titles[task]}: {', '.join(names)}".replace("_", " "))
+    return Section(
+        "Sample sizes",
+        "Galaxies per class after balancing, and in brackets the whole clean sample, at each agreement. "
+        "The agreement holds along the whole path to a task."
+        + f" Answers too rare to be classes: {'; '.join(rare.values())}."
+        * bool(rare),
+        rows=[["Task", "Fractions", "Classes", *levels.values()], *rows.values()],
+        printed=printed,
     )
-    for task, title in _titles(summary).items():
-        if task in shown:
-            sample = shown[task][1]
-            cells = (plus_minus(sample["accuracy"][name], "se") for name in methods)
-            rows.append([title, f"{sample['agreement']:g}", f"{sample['per_class']:,}", *cells])
-        else:
-            rows.append([title, "", "", *[_TOO_FEW] * len(methods)])
-    return rows
 
 
-def notes(summary: Mapping[str, Any]) -> list[str]:
-    counted = "No images were given, so the clean samples are only counted."
-    return provenance(summary) + [counted] * (not summary["methods"])
-
-
-def _left_out(summary: Mapping[str, Any]) -> str:
-    titles, rare = _titles(summary), dict[str, str]()
-    for (task, _, _), sample in _samples(summary["tasks"]):
-        if len(sample["classes"]) > 1 and (
-            names := [name for name in sample["counts"] if name not in sample["classes"]]
-        ):
-            rare.setdefault(task, f"{titles[task]}: {', '.join(names)}")
-    return f" Answers too rare to be classes: {'; '.join(rare.values())}.".replace("_", " ") * bool(rare)
-
-
-def page(name: str, summary: dict[str, Any], tables: dict[str, Table], galaxies: Galaxies | None) -> Page:
-    titles, shown = _titles(summary), _shown(summary)
-    sections = [
-        Section(
-            "Sample sizes",
-            "Galaxies per class after balancing, and in brackets the whole clean sample, at each agreement. "
-            f"The agreement holds along the whole path to a task.{_left_out(summary)}",
-            rows=_sizes(summary),
-        )
-    ]
+def sections(
+    tasks: Tasks,
+    titles: Mapping[str, str],
+    methods: list[str],
+    splits: int,
+    tables: dict[str, Table],
+    galaxies: Galaxies | None,
+) -> list[Section]:
+    shown = {key: one for key, one in _samples(tasks) if one.families}
+    found = [_sizes(tasks, titles, printed=not shown)]
     if shown:
-        confusion, method = tables["confusion.ecsv"], summary["methods"][0]
-        keys = {(*key, method) for key, _ in shown.values()}
-        chosen = [
-            tuple(row) in keys for row in confusion.iterrows("task", "fractions", "agreement", "method")
-        ]
-        families = [
-            [
-                titles[task],
-                "; ".join(
-                    f"{family.replace('__', ', ')} ({share:.0%})"
-                    for family, share in list(sample["families"].items())[:_FAMILIES]
-                ),
-            ]
-            for task, (_, sample) in shown.items()
-        ]
-        sections = [
+        rows, families = (
+            {task: [titles[task], "", "", *["too few galaxies"] * len(methods)] for task in tasks},
+            [],
+        )
+        for (task, _, level), one in shown.items():
+            rows[task][1:] = (
+                f"{level:g}",
+                f"{one.per_class:,}",
+                *(its.text("se") for its in one.accuracy.values()),
+            )
+            best = (f"{name.replace('__', ', ')} ({share:.0%})" for name, share in one.families.items())
+            families.append([titles[task], "; ".join(islice(best, _FAMILIES))])
+        confusion = tables["confusion.ecsv"]
+        chosen = [row[:3] in shown and row[3] == methods[0] for row in confusion.iterrows(*_KEY, "method")]
+        found = [
             Section(
                 "Accuracy",
-                f"The mean over {summary['splits']} splits of balanced classes, 90% for training and 10% for testing, "
+                f"The mean over {splits} splits of balanced classes, 90% for training and 10% for testing, "
                 "± its standard error. Splits share their galaxies, so another sample would differ by more.",
                 [figures.accuracy_plot(tables["accuracy.ecsv"], titles)],
-                headline(summary),
+                [
+                    ["Task", "Agreement", "Per class", *(METHODS[name].title for name in methods)],
+                    *rows.values(),
+                ],
+                printed=True,
             ),
-            *sections,
+            *found,
             Section(
                 "The most informative features",
                 "Each family, and the plane that it is measured on, by its share of the highest Fisher scores.",
@@ -143,7 +112,7 @@ def page(name: str, summary: dict[str, Any], tables: dict[str, Table], galaxies:
             ),
             Section(
                 "Confusion matrices",
-                f"{METHODS[method].title}, over all the splits. Rows sum to 1. confusion.ecsv has every sample's.",
+                f"{METHODS[methods[0]].title}, over all the splits. Rows sum to 1. confusion.ecsv has every sample's.",
                 [figures.confusion_plot(confusion[chosen], titles)],
             ),
         ]
@@ -152,8 +121,8 @@ def page(name: str, summary: dict[str, Any], tables: dict[str, Table], galaxies:
             "It is trained on each task's commonest answer, for unbalanced galaxies that most voters took to that "
             "task. Its probabilities are calibrated on their held-out scores."
         )
-        sections += [
+        found += [
             Section("The saved model", text, [figures.reliability_plot(tables["reliability.ecsv"], titles)]),
             *galleries(tables, galaxies),
         ]
-    return Page(f"Decision tree: {name}", sections, notes(summary), summary["warnings"])
+    return found

@@ -1,29 +1,26 @@
 """Measuring the galaxies that a tree's samples draw on, scoring each sample, and training the saved model."""
 
-from typing import Any
-
 import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import NDArray
 
+from ...learning.classifier import VoteClassifier, filled, means
+from ...learning.scores import Spread
 from ...parallel import Workers
+from ...samples.galaxies import Galaxies
 from .. import products
-from ..classifier import VoteClassifier, filled, means
-from ..galaxies import Galaxies
 from ..methods import METHODS
 from ..model import TrainedModel, least_certain
-from ..sample import FEWEST
+from ..predictors import Predictors
 from ..schema import Classification
-from ..scores import spread
 from ..splits import repeat
+from ..voted import FEWEST
 from ..wnd import FisherSelector
 from .answers import Answers
-from .protocol import BalancedTrial, CleanSample, common_answers
+from .protocol import BalancedTrial, CleanSample, SampleScores, common_answers
 from .tree import Tree
 
-_USUAL = (
-    0.8  # the agreement at which families and confusion matrices are shown, or the nearest that is scored
-)
+_USUAL = 0.8  # the agreement at which families and confusion matrices are shown, or the nearest scored
 _SAVED = 5  # a saved classifier trains on up to this many times zoo.most galaxies
 
 
@@ -59,7 +56,7 @@ class TaskStudy:
         needed = np.unique(np.concatenate([*pools.values(), *training.values()]))
         self.galaxies = galaxies.take(needed)
         measured = {
-            names: self.galaxies.predictors(names, given.measure, workers)
+            names: Predictors.measured(self.galaxies, names, given.measure, workers)
             for names in dict.fromkeys(columns.values())
         }
         self._predictors = {method: measured[names] for method, names in columns.items()}
@@ -83,22 +80,21 @@ class TaskStudy:
             shuffle=self._given.classify.shuffle,
         )
 
-    def score(self, splits: int) -> dict[int, dict[str, Any]]:
-        """Each method's accuracy and confusion matrix, by the sample's place; for one per task, the families too."""
+    def score(self, splits: int) -> list[SampleScores]:
+        found = [SampleScores.unscored(one, self._tree, self._zoo) for one in self.samples]
         keys = [(index, method) for index in self._pools for method in self._predictors]
-        trials = (self._trial(*key) for key in keys)
-        found: dict[int, dict[str, Any]] = {index: {"accuracy": {}, "confusion": {}} for index in self._pools}
-        for (index, method), matrices in zip(
-            keys, repeat(trials, len(keys), splits, self._workers, "Training and testing"), strict=True
-        ):
-            found[index]["accuracy"][method] = spread(
+        results = repeat(
+            (self._trial(*key) for key in keys), len(keys), splits, self._workers, "Training and testing"
+        )
+        for (index, method), matrices in zip(keys, results, strict=True):
+            found[index].accuracy[method] = Spread.of(
                 np.array([np.trace(one) / one.sum() for one in matrices])
             )
-            found[index]["confusion"][method] = np.sum(matrices, axis=0).tolist()
+            found[index].confusion[method] = np.sum(matrices, axis=0)
         for task in self._leading:
             if scored := [index for index in self._pools if self.samples[index].task == task]:
                 usual = min(scored, key=lambda index: round(abs(self.samples[index].agreement - _USUAL), 6))
-                found[usual]["families"] = self._families(usual)
+                found[usual].families.update(self._families(usual))
         return found
 
     def _families(self, index: int) -> dict[str, float]:
@@ -125,10 +121,8 @@ class TaskStudy:
                 answers = np.random.default_rng(seed).permutation(answers)
             if len(common := common_answers(answers, FEWEST)) > 1:
                 kept = np.isin(answers, common)
-                places[task], labels = (
-                    self._places[rows[kept]],
-                    np.array(self._tree.tasks[task].labels)[answers[kept]],
-                )
+                places[task] = self._places[rows[kept]]
+                labels = np.array(self._tree.tasks[task].labels)[answers[kept]]
                 classifier = VoteClassifier(METHODS[method].make(seed), least_risk=False, random_state=seed)
                 classifiers[task] = classifier.fit(predictors.values[places[task]], labels)
                 classes[task] = np.searchsorted(classifier.classes_, labels)

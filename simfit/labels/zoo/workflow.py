@@ -1,29 +1,28 @@
 """`simfit classify` on answers to a decision tree."""
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from ...errors import InputError
-from ...io.results import Results
+from ...io.results import Outcome, Results
 from ...parallel import Workers
+from ...report.page import Page
+from ...samples.galaxies import Galaxies
 from ...survey.naming import matching_files
-from ..galaxies import Galaxies
+from ..galaxies import from_settings
 from ..matching import Match
-from ..sample import join_rows
+from ..predictors import resolve
+from ..reporting import provenance
 from ..schema import Classification, Zoo
 from ..simulated import mock_galaxies, simulate_answers
+from ..voted import join_rows
 from . import reporting
 from .answers import WHERE, Answers, read_answers, vote_columns
-from .protocol import CleanSample, clean_samples
+from .protocol import SampleScores, clean_samples
 from .study import TaskStudy
 from .tree import Tree
 
 
-def classify_zoo(
-    given: Classification, name: str, results: Results, workers: Workers
-) -> tuple[Path, dict[str, Any]]:
+def classify_zoo(given: Classification, name: str, results: Results, workers: Workers) -> Outcome:
     """Without galaxies to look at, only the clean samples are counted."""
     assert given.zoo is not None
     zoo, tree = given.zoo, Tree.load(given.zoo.tree)
@@ -37,22 +36,23 @@ def classify_zoo(
     names = next(iter(given.classify.sets.values()), ())
     reserved = vote_columns(galaxies.table, tree) if galaxies and galaxies.table is not None else []
     columns = (
-        {one: galaxies.columns_for(one, names, "classify.sets", reserved) for one in methods}
-        if galaxies
-        else {}
+        {one: resolve(galaxies, names, "classify.sets", reserved, one) for one in methods} if galaxies else {}
     )
     splits = given.classify.splits or 40
     warnings, tables, model = list(answers.warnings), {}, None
-    scored: dict[int, dict[str, Any]] = {}
+    scored = [SampleScores.unscored(one, tree, zoo) for one in samples]
     if joined:
         warnings += joined.warnings()
         tables["unmatched.ecsv"] = joined.table()
     if galaxies and any(sample.smallest >= zoo.fewest for sample in samples):
         study = TaskStudy(given, tree, answers, samples, galaxies, columns, workers)
-        samples, galaxies = study.samples, study.galaxies
+        galaxies = study.galaxies
         warnings += [f"{study.lost:,} galaxies could not be measured, and are left out."] * bool(study.lost)
         scored, (model, more) = study.score(splits), study.train()
         tables |= more
+    by_task = {
+        task: [its for one, its in zip(samples, scored, strict=True) if one.task == task] for task in tasks
+    }
     summary = {
         "simulated_votes": given.simulated,
         "shuffled": given.classify.shuffle,
@@ -65,20 +65,22 @@ def classify_zoo(
                 "number": tree.number(task),
                 "asks": tree.tasks[task].asks or task,
                 "samples": [
-                    _describe(one, tree, zoo) | scored.get(i, {})
-                    for i, one in enumerate(samples)
-                    if one.task == task
+                    {key: value for key, value in one._asdict().items() if value != {}} for one in its
                 ],
             }
-            for task in tasks
+            for task, its in by_task.items()
         },
-        "warnings": warnings,
     }
-    tables |= reporting.tables(summary["tasks"])
-    summary = results.write(summary, tables, reporting.page(name, summary, tables, galaxies))
+    tables |= reporting.tables(by_task)
+    titles = {task: f"{tree.number(task)}. {tree.tasks[task].asks or task}" for task in tasks}
+    sections = reporting.sections(by_task, titles, list(columns), splits, tables, galaxies)
+    notes = provenance(given) + ["No images were given, so the clean samples are only counted."] * (
+        not columns
+    )
+    outcome = results.write(summary, tables, Page(f"Decision tree: {name}", sections, notes, warnings))
     if model:
         model.save(results.folder, overwrite=True)
-    return results.folder, summary
+    return outcome
 
 
 def _open(
@@ -86,15 +88,9 @@ def _open(
 ) -> tuple[Galaxies | None, Answers, Match | None]:
     """The galaxies that have both answers and an image or a row, with those answers."""
     if given.simulated:
-        galaxies, survey = mock_galaxies(given, workers)
-        fractions = {
-            list(tree.tasks)[number - 1]: its for number, its in simulate_answers(survey, given).items()
-        }
-        return (
-            galaxies,
-            Answers(galaxies.ids, {"simulated": fractions}),
-            Match(np.arange(len(galaxies.ids)), [], []),
-        )
+        galaxies, tasks = mock_galaxies(given, workers), list(tree.tasks)
+        fractions = {tasks[number - 1]: its for number, its in simulate_answers(galaxies, given).items()}
+        return galaxies, Answers(galaxies.ids, {"simulated": fractions}), Match.in_order(len(galaxies))
     images = given.observed.images if given.observed else None
     for key, path in {
         "zoo.catalog": zoo.catalog,
@@ -106,7 +102,7 @@ def _open(
     answers = read_answers(zoo, tree)
     if not given.observed:
         return None, answers, None
-    galaxies = Galaxies.from_sample(given.observed)
+    galaxies = from_settings(given.observed)
     joined = join_rows(galaxies, answers.ids, len(answers.ids), str(zoo.catalog))
     both = np.flatnonzero(joined.rows >= 0)
     return galaxies.take(both), answers.take(joined.rows[both]), joined
@@ -128,19 +124,3 @@ def _answered(tree: Tree, answers: Answers, wanted: list[str]) -> list[str]:
     if not tasks:
         raise InputError(f"zoo.catalog: it has no votes on the first task, {next(iter(tree.tasks))}")
     return tasks
-
-
-def _describe(sample: CleanSample, tree: Tree, zoo: Zoo) -> dict[str, Any]:
-    task, too_few = tree.tasks[sample.task], sample.smallest < zoo.fewest
-    return {
-        "fractions": sample.kind,
-        "agreement": sample.agreement,
-        "counts": {
-            label: sample.count(i)
-            for i, (label, answer) in enumerate(zip(task.labels, task.answers, strict=True))
-            if answer not in task.ignore
-        },
-        "classes": [task.labels[answer] for answer in sample.classes],
-        "per_class": min(sample.smallest, zoo.most),
-        "too_few": too_few,
-    }

@@ -1,0 +1,1 @@
+"""Classifiers and their scores, as scikit-learn estimators. They know no galaxies."""

@@ -1,0 +1,1 @@
+"""Galaxies with their images, real or mock: what fits, studies and classifiers all start from."""
