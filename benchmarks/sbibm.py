@@ -58,7 +58,7 @@ def c2st(reference, draws):
     rows = (np.vstack([reference, draws]) - reference.mean(axis=0)) / reference.std(axis=0, ddof=1)
     network = MLPClassifier((10 * rows.shape[1],) * 2, max_iter=10_000, random_state=1)
     labels, folds = np.repeat([0, 1], [len(reference), len(draws)]), KFold(5, shuffle=True, random_state=1)
-    return cross_val_score(network, rows.astype(np.float32), labels, cv=folds).mean()
+    return cross_val_score(network, rows, labels, cv=folds).mean()
 
 
 def run_pyabc(simulate, names, half, observed):

@@ -58,13 +58,11 @@ def integrate(
     for step in range(_STEPS):
         kick = _STEP if step else 0.5 * _STEP
         for nucleus in range(2):
-            x0, y0, z0, mass, core = (
-                x[nucleus],
-                y[nucleus],
-                z[nucleus],
-                masses[nucleus],
-                softening[nucleus] ** 2,
-            )
+            x0 = x[nucleus]
+            y0 = y[nucleus]
+            z0 = z[nucleus]
+            mass = masses[nucleus]
+            core = softening[nucleus] ** 2
             for i in range(x.size):
                 dx, dy, dz = x0 - x[i], y0 - y[i], z0 - z[i]
                 r2 = dx * dx + dy * dy + dz * dz + (core if i > 1 else softening[0] ** 2)

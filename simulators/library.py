@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from skimage.measure import block_reduce
 
 from .population.cosmology import kpc_per_arcsec
 from .scenes import Scene
@@ -15,6 +16,7 @@ from .shared import SharedArray
 
 _MOST_CELLS = 3000
 _NEAREST = 0.25  # share of the images, by redshift, that a mock chooses among
+_JOINED = 0.45  # of a cell: the sigma at which neighbouring cells join up
 
 
 class Cloud(NamedTuple):
@@ -29,8 +31,7 @@ class Cloud(NamedTuple):
     def from_image(cls, pixels: NDArray, pixel_scale: float) -> Self:
         """``pixels`` are 0 off the galaxy. Very large galaxies are binned."""
         factor = math.ceil(math.sqrt(np.count_nonzero(pixels) / _MOST_CELLS))
-        pixels = np.pad(pixels, [(0, -side % factor) for side in pixels.shape])
-        pixels = pixels.reshape(pixels.shape[0] // factor, factor, -1, factor).sum(axis=(1, 3))
+        pixels = block_reduce(pixels, factor)
         y, x = np.nonzero(pixels)
         flux, places = pixels[y, x] / pixels.sum(), (x + 1j * y) * factor * pixel_scale
         places -= flux @ places
@@ -85,14 +86,12 @@ class Library:
         self, scene: Scene, row: int, flux: float, position: complex, radius: float, rng: np.random.Generator
     ) -> None:
         """Draw an image at this flux and half-light radius, turned and mirrored at random."""
-        points, stretch = (
-            self.points.array[self.starts[row] : self.starts[row + 1]],
-            radius / self.radius[row],
-        )
+        points = self.points.array[self.starts[row] : self.starts[row + 1]]
+        stretch = radius / self.radius[row]
         places = (points[:, 1] + (1j if rng.random() < 0.5 else -1j) * points[:, 2]) * cmath.rect(
             stretch, rng.uniform(0, 2 * math.pi)
         )
-        sigma = 0.45 * stretch * self.cell[row]  # wide enough for the cells to join up
+        sigma = _JOINED * stretch * self.cell[row]
         scene.add_blobs(flux * points[:, 0], position + places, sigma)
         blur = math.hypot(stretch * self.fwhm, 2.355 * sigma)
         scene.blur = min(scene.blur, blur) if scene.blur else blur

@@ -27,6 +27,10 @@ from .sky import Neighbour, RealSky, add_neighbour, draw_neighbours
 from .systems import System, add_system, draw_system
 
 _MARGIN = 0.3  # arcsec beyond the stamp in which neighbours are drawn
+_CLEARLY_SEEN, _FAINTEST = (
+    0.6,
+    29.5,
+)  # mag above the limit, as galaxies are not points; and where the counts end
 
 
 class Truth(NamedTuple):
@@ -86,7 +90,9 @@ class Simulator:
 
     @cached_property
     def _faintest_neighbour(self) -> float:
-        return min(self.instrument.limiting_magnitude(*self.sample.typical_noise()) - 0.6, 29.5)
+        return min(
+            self.instrument.limiting_magnitude(*self.sample.typical_noise()) - _CLEARLY_SEEN, _FAINTEST
+        )
 
     def mock(self, choose: Chooser, rng: np.random.Generator) -> Mock:
         conditions, background, kept = self.sample.draw(rng), None, 1.0

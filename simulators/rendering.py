@@ -19,6 +19,7 @@ from .scenes import Scene
 
 _SAMPLED = 2.8  # pixels per FWHM from which aliasing is under about 1% of a star's peak
 _SPLAT = 0.7  # the narrowest blob that a grid samples well, in cells
+_PADDING = 1.5, 2.25  # times the stamp, for small and large sources: light that leaves the grid wraps round
 
 
 @lru_cache(maxsize=128)
@@ -38,9 +39,8 @@ def render(scene: Scene, psf: AnalyticPSF | ImagePSF, pixel_scale: float, shape:
     """The scene through the PSF, as float32 pixels."""
     fine = min(math.ceil(_SAMPLED * pixel_scale / psf.fwhm), 4)
     cell = pixel_scale / fine
-    # Light that leaves the grid comes back on its other side, so large sources get more room.
     largest = max((part.radius for part in scene.components), default=0.0) / pixel_scale
-    size = 32 * math.ceil(max(shape) * fine * (1.5 if largest < max(shape) / 6 else 2.25) / 32)
+    size = 32 * math.ceil(max(shape) * fine * _PADDING[int(largest >= max(shape) / 6)] / 32)
     transfer, sharpen = psf_transfer(psf, cell, size)
     centre = 0.5 * fine * (shape[1] - 1), 0.5 * fine * (shape[0] - 1)
     if scene.blobs:
@@ -103,14 +103,10 @@ def _splat(blobs: NDArray, cell: float, x0: float, y0: float, size: int) -> NDAr
         x, y = x0 + blob[1] / cell, y0 + blob[2] / cell
         sigma = math.hypot(blob[3] / cell, _SPLAT)
         reach = 4.0 * sigma + 0.5
-        left, right = (
-            math.ceil(max(x - reach, x0 - size / 2 + 1)),
-            math.floor(min(x + reach, x0 + size / 2 - 1)),
-        )
-        low, high = (
-            math.ceil(max(y - reach, y0 - size / 2 + 1)),
-            math.floor(min(y + reach, y0 + size / 2 - 1)),
-        )
+        left = math.ceil(max(x - reach, x0 - size / 2 + 1))
+        right = math.floor(min(x + reach, x0 + size / 2 - 1))
+        low = math.ceil(max(y - reach, y0 - size / 2 + 1))
+        high = math.floor(min(y + reach, y0 + size / 2 - 1))
         for i in range(left, right + 1):
             weights[i - left] = math.exp(-0.5 * ((i - x) / sigma) ** 2)
         for j in range(low, high + 1):

@@ -59,6 +59,17 @@ def test_a_users_simulator(cli):
     assert "failed or gave NaN" in Path("out/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
+def test_direct_mode_recovers_the_fraction(cli):
+    observed = {**TINY["observed"], "mock": {"n": 30, "truth": {"f0": 0.4}}}
+    fit = {"bank_size": 2000, "direct": True, "simulations": 1000}
+    summary = simfit.run(write(".", **{**TINY, "observed": observed, "fit": fit}), "out").summary
+    fraction = summary["merger_fraction"]
+    assert abs(fraction["median"] - summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.45
+    assert (summary["sampler"]["converged"], summary["sampler"]["failed_mocks"]) == (True, 0)
+    assert "surveys rendered afresh" in Path("out/report.html").read_text(encoding="utf-8")
+
+
 def test_simulate_says_why_mocks_were_left_out(cli):
     Path("blobs.py").write_text(BLOBS)
     status, printed = cli("simulate", write(".", **OWN), "-o", "out", "--workers", 1)

@@ -8,6 +8,7 @@ from astropy.io import fits
 from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scenery import gaussian, noise
 
 import simfit
@@ -140,3 +141,20 @@ def test_a_faint_target_is_parted_from_a_bright_neighbour(cli):
     assert table["xc_centroid"].tolist() == pytest.approx([59.5, 86], abs=0.7)
     assert len(set(table["label"])) == 2
     assert simfit.measure(blend[None])["xc_centroid"][0] == pytest.approx(table["xc_centroid"][0], abs=0.1)
+
+
+def test_pictures_pair_with_a_catalogue_and_masks_by_id(cli):
+    Path("masks").mkdir()
+    for number in (7, 8, 12):
+        Image.fromarray(np.full((30, 30), number, np.uint8)).save(f"g_{number}.png")
+        Image.fromarray(np.uint8(np.arange(900).reshape(30, 30) < number)).save(f"masks/g_{number}.png")
+        fits.writeto(f"masks/g_{number}.fits", np.zeros((30, 30), np.uint8))
+    Path("ids.csv").write_text("id\n012\n007\n")
+    galaxies = from_images([Path("*.png")], Path("ids.csv"), maps={"mask": Path("masks/*.png")}).take([1, 0])
+    assert galaxies.ids == ["007", "012"]
+    assert [(galaxies.pixels[row].image[0, 0], galaxies.pixels[row].mask.sum()) for row in (0, 1)] == [
+        (7, 7),
+        (12, 12),
+    ]
+    with pytest.raises(InputError, match="both be FITS or both be pictures"):
+        from_images([Path("*.png")], maps={"mask": Path("masks/*.fits")})

@@ -247,3 +247,16 @@ def test_an_adjustment_that_cannot_run_is_refused():
     for adjust, words in (("mixture", "up to 32 numbers, not 40"), ("linear", "one of regression, mixture")):
         with pytest.raises(simfit.InputError, match=words):
             simfit.abc(None, {"a": stats.norm()}, np.zeros(40), budget=1000, seed=0, adjust=adjust)
+
+
+@pytest.mark.slow
+def test_a_sharp_core_keeps_its_broad_wings():
+    def simulate(theta, rng):
+        return rng.normal(theta, rng.choice([1.0, 0.1], (len(theta), 1)))
+
+    priors = {name: stats.uniform(-10, 20) for name in "ab"}
+    runs = (
+        simfit.abc(simulate, priors, [0.5, 0.5], budget=20_000, seed=seed, adjust=False)
+        for seed in range(10, 16)
+    )
+    assert np.mean([run.draws.std() for run in runs]) == pytest.approx(np.sqrt(0.505), rel=0.2)

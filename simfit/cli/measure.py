@@ -107,10 +107,8 @@ def measure(
     if report:
         check_folder(page.parent, page)
         check_replaceable([page], read, overwrite)
-    fitted, stated = (
-        Correction.read(correction) if correction else None,
-        Calibration(zero_point=zero_point, fwhm=fwhm),
-    )
+    fitted = Correction.read(correction) if correction else None
+    stated = Calibration(zero_point=zero_point, fwhm=fwhm)
     if fitted and contrast is None:
         contrast = fitted.options.get("contrast")
     detector = make_detector(

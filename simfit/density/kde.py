@@ -1,5 +1,6 @@
 """Binned kernel density estimates, on a regular grid or on nodes that follow a sample."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,6 +12,8 @@ from sklearn.cluster import KMeans
 
 BANDWIDTH = 0.4
 """In node spacings: enough to soften the nodes' edges, and little enough to keep their detail."""
+_GRID, _MARGIN = 40, 0.8  # nodes along a figure's axis, and standard deviations beyond the points
+_SCOTT = 0.8  # of the bandwidth by Scott's rule, which blurs the mergers into the rest
 _ROWS_PER_NODE, _NODES = 20, (3, 60)  # so that a node's count is near normal; and the fewest and most nodes
 
 
@@ -32,8 +35,15 @@ class KernelDensity:
     bandwidth: float
 
     @classmethod
-    def on_grid(cls, axes: list[NDArray], bandwidth: float) -> Self:
-        return cls(np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes)), bandwidth)
+    def on_grid(cls, axes: Iterable[NDArray], bandwidth: float) -> Self:
+        mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        return cls(mesh.reshape(-1, mesh.shape[-1]), bandwidth)
+
+    @classmethod
+    def for_figure(cls, points: NDArray, rows: float) -> Self:
+        """A grid about points in a plane, of unit variance, for samples of so many ``rows``."""
+        low, high = np.quantile(points, [0.002, 0.998], axis=0)
+        return cls.on_grid(np.linspace(low - _MARGIN, high + _MARGIN, _GRID).T, _SCOTT * rows ** (-1 / 6))
 
     @classmethod
     def following(cls, points: NDArray, nodes: int) -> Self:

@@ -18,6 +18,8 @@ _TAIL = 0.002  # of the rows at each end share one score, so that no outlier has
 _ODDS_LIMIT = 5.0  # beyond it a network's confidence is noise, and would stretch the axis
 _MOST_SIGMAS = 4  # likewise for a hidden quantity
 _LEARNING_RATE, _BATCH = 0.004, 256  # enough to converge within 30 passes over some thousands of rows
+_GUESSER = {"hidden_layer_sizes": (64, 48), "alpha": 0.1}  # hidden quantities are noisy, so it is held tight
+_LABELLER = {"hidden_layer_sizes": (48, 24), "alpha": 0.03}  # one label needs fewer units
 
 
 class NormalScores(TransformerMixin, BaseEstimator):
@@ -107,8 +109,7 @@ class GuessedAxes:
         targets = np.clip(stats.zscore(hidden), -_MOST_SIGMAS, _MOST_SIGMAS).astype(np.float32)
         self._hidden = targets.shape[1]
         outputs = np.pad(targets, ((0, 0), (0, max(2 - self._hidden, 0))))  # one alone would lose its axis
-        network = MLPRegressor(hidden_layer_sizes=(64, 48), alpha=0.1)
-        self._regressor = _trained(network, self._inputs(training), outputs, epochs)
+        self._regressor = _trained(MLPRegressor(**_GUESSER), self._inputs(training), outputs, epochs)
 
     def _inputs(self, rows: NDArray) -> NDArray:
         return self._scores(rows).astype(np.float32)
@@ -122,9 +123,7 @@ class LearnedAxes(GuessedAxes):
 
     def __init__(self, training: NDArray, label: NDArray, hidden: NDArray, *, epochs: int = 30) -> None:
         super().__init__(training, hidden, epochs=epochs)
-        self._classifier = _trained(
-            MLPClassifier((48, 24), alpha=0.03), self._inputs(training), label, epochs
-        )
+        self._classifier = _trained(MLPClassifier(**_LABELLER), self._inputs(training), label, epochs)
 
     def log_odds(self, rows: NDArray) -> NDArray:
         odds = special.logit(self._classifier.predict_proba(self._inputs(rows))[:, 1].astype(float))

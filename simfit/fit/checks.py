@@ -54,10 +54,8 @@ class _Binning:
         total = np.zeros((len(mean), len(mean)))
         for rows in np.array_split(np.arange(len(weights)), 1 + len(weights) // 100_000):
             bins = self._mocks[rows].ravel()
-            roots, starts = (
-                np.repeat(np.sqrt(weights[rows]), len(CHECKED)),
-                np.arange(len(rows) + 1) * len(CHECKED),
-            )
+            roots = np.repeat(np.sqrt(weights[rows]), len(CHECKED))
+            starts = np.arange(len(rows) + 1) * len(CHECKED)
             ones = sparse.csr_array((roots, bins, starts), (len(rows), len(mean)))
             total += (ones.T @ ones).toarray()
         cross = np.outer(self.expect(weights), mean)

@@ -68,12 +68,10 @@ def fit_on_bank(plan: FitPlan) -> BankFit:
 
     Where it is thin, its own noise can pass for a good fit, and a sampler then lingers there.
     """
-    given, seed, named, n = (
-        plan.experiment.fit,
-        plan.experiment.seed,
-        plan.parameters.named,
-        len(plan.targets),
-    )
+    given = plan.experiment.fit
+    seed = plan.experiment.seed
+    named = plan.parameters.named
+    n = len(plan.targets)
     (space, axes, mocks), smc = plan.prepare(), given.sampler == "smc"
     for left in reversed(range(1 if given.bank_size else _MOST_GROWTH + 1)):
         likelihood = plan.likelihood(space, mocks).at_best_fit()

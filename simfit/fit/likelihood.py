@@ -79,11 +79,9 @@ class BankLikelihood:
 
     def weights(self, theta: Theta) -> NDArray:
         """Each mock's weight at named parameters, summing in each slice to the observed share."""
-        weights, slices, shares = (
-            self.mocks.bank.weights(theta),
-            self._mock_slices,
-            self.observed.slice_shares,
-        )
+        weights = self.mocks.bank.weights(theta)
+        slices = self._mock_slices
+        shares = self.observed.slice_shares
         return weights * (shares / np.maximum(np.bincount(slices, weights, len(shares)), 1e-300))[slices]
 
     def expected(self, theta: NDArray) -> NDArray:

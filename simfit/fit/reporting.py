@@ -25,11 +25,9 @@ def _definition(fit: BankFit) -> str:
     mergers, library = fit.plan.model.population.mergers, fit.plan.model.simulator.library
     if library and library.has_mergers:
         return "A merger is a system like those that the library's table marks as one."
-    (low, high), (near, far), unit = (
-        mergers.mass_ratio,
-        mergers.separation,
-        "kpc" if mergers.physical else "arcsec",
-    )
+    (low, high) = mergers.mass_ratio
+    (near, far) = mergers.separation
+    unit = "kpc" if mergers.physical else "arcsec"
     stages = {
         "pair": f"a pair {near:g} to {far:g} {unit} apart",
         "tidal": f"a pair with tails under {far:g} {unit} apart",

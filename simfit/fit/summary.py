@@ -38,11 +38,9 @@ def summarise(fit: Fit) -> Json:
         "warnings": list(cautions(fit)),
     }
     if isinstance(fit, BankFit):
-        mergers, library, batches = (
-            plan.model.population.mergers,
-            plan.model.simulator.library,
-            fit.likelihood.mocks.batches,
-        )
+        mergers = plan.model.population.mergers
+        library = plan.model.simulator.library
+        batches = fit.likelihood.mocks.batches
         summary |= {
             "headline": fit.headline,
             "definition": {

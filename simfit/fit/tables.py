@@ -11,8 +11,6 @@ from .checks import histograms
 from .fitted import BankFit, Fit
 from .space import by_blocks
 
-_GRID, _MARGIN = 36, 0.8  # points along each axis of a density, and standard deviations beyond the mocks
-_SCOTT = 0.8  # of the bandwidth by Scott's rule, which blurs the mergers into the rest
 _REDSHIFTS = 60
 
 
@@ -48,10 +46,8 @@ def _catalogue(fit: Fit) -> Table:
 
 def _evolution(fit: BankFit) -> Table:
     """f(z) over the sample's redshifts."""
-    fraction, theta = (
-        fit.plan.model.population.merger_fraction,
-        fit.plan.parameters.named(fit.posterior.draws),
-    )
+    fraction = fit.plan.model.population.merger_fraction
+    theta = fit.plan.parameters.named(fit.posterior.draws)
     low, high = np.quantile(fit.plan.galaxies.used_redshifts, [0.01, 0.99])
     redshifts = (
         np.linspace(low, high, _REDSHIFTS) if high > low else np.linspace(0, 2 * high + 0.1, _REDSHIFTS)
@@ -81,9 +77,7 @@ def _densities(fit: BankFit) -> Table:
     other = 1 + int(np.argmax(mock[:, 1:-1].std(axis=0))) if given.space == "learned" and names[1:] else 1
     centre, scale = mock[:, [0, other]].mean(axis=0), mock[:, [0, other]].std(axis=0) + 1e-9
     mock, real = ((points[:, [0, other]] - centre) / scale for points in (mock, real))
-    low, high = np.quantile(mock, [0.002, 0.998], axis=0)
-    grid = list(np.linspace(low - _MARGIN, high + _MARGIN, _GRID).T)
-    kde = KernelDensity.on_grid(grid, _SCOTT * (len(real) / space.shape[0]) ** (-1 / 6))
+    kde = KernelDensity.for_figure(mock, len(real) / space.shape[0])
     (x, y), parts = (centre + scale * kde.nodes).T, []
     for index in range(space.shape[0]):
         ours, theirs = space.slices(observed.redshifts) == index, space.slices(redshifts) == index

@@ -142,13 +142,11 @@ def _accumulate(table: NDArray, rows: NDArray, base: NDArray, starts: NDArray) -
         for mock in range(starts[cell], starts[cell + 1]):
             fresh, scale = True, base[mock]
             for k in range(0, rows.shape[1], _GROUP):
-                a, b, c, d, e = (
-                    rows[mock, k],
-                    rows[mock, k + 1],
-                    rows[mock, k + 2],
-                    rows[mock, k + 3],
-                    rows[mock, k + 4],
-                )
+                a = rows[mock, k]
+                b = rows[mock, k + 1]
+                c = rows[mock, k + 2]
+                d = rows[mock, k + 3]
+                e = rows[mock, k + 4]
                 last = k + _GROUP == rows.shape[1] or rows[mock, k + _GROUP] == 0
                 for i in range(lanes):
                     product = table[a, i] * table[b, i] * table[c, i] * table[d, i] * table[e, i]

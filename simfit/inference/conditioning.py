@@ -21,6 +21,9 @@ _ENOUGH_TO_LEARN = 4000  # simulations, from which a network can learn summaries
 _DRAWS = 40_000  # plenty, where they cost little
 _FITS = 4  # mixtures whose draws are pooled, since each depends on where its components happened to start
 _CORE = 0.2  # of a discrete value's interval; a Gaussian fitted to all of it spills into the next
+_WIDER = np.array([1, 4, 16])  # times the usual sample: from the least bias to the least noise
+_TIED = 1.5  # standard errors within which two of those predict equally well
+_MOST_FITTED = 20_000  # draws; more only slow the fit
 
 
 def _log_normal(deviations: NDArray, covariances: NDArray) -> NDArray:
@@ -36,7 +39,9 @@ class ConditionalMixture:
     def __init__(self, accepted: Accepted, rng: np.random.Generator) -> None:
         joint, worth = np.hstack([accepted.z, accepted.offsets]), effective_size(accepted.weights)
         terms = (joint.shape[1] + 1) * (joint.shape[1] + 2)
-        draws = rng.choice(joint, int(min(3 * worth, 20_000)), p=accepted.weights / accepted.weights.sum())
+        draws = rng.choice(
+            joint, int(min(3 * worth, _MOST_FITTED)), p=accepted.weights / accepted.weights.sum()
+        )
         components = int(np.clip(worth / (2 * terms), 1, _MOST_COMPONENTS))
         self._shares, means, covariances = gaussian_mixture(draws, components, steps=60)
         self._accepted, p = accepted, accepted.z.shape[1]
@@ -108,7 +113,7 @@ def _best_sample(samples: Iterable[Accepted], rng: np.random.Generator) -> Accep
     gaps = densities[np.argmax(densities @ weights)] - densities
     errors = np.sqrt((gaps - (gaps @ weights)[:, None]) ** 2 @ weights**2)
     return next(
-        (sample for sample, tied in zip(candidates, gaps @ weights <= 1.5 * errors, strict=False) if tied),
+        (sample for sample, tied in zip(candidates, gaps @ weights <= _TIED * errors, strict=False) if tied),
         None,
     )
 
@@ -117,12 +122,10 @@ def _samples(run: Run) -> list[Accepted]:
     """Ever wider samples, for a mixture of regressions."""
     simulations, size, priors, rng = run.simulations, run.size, run.priors, run.rng
     if not priors.discrete.any():
-        return [simulations.accept(wider * size)[0] for wider in (1, 4, 16)]
+        return [simulations.accept(wider * size)[0] for wider in _WIDER]
     # The share of each discrete value takes more draws to measure than a mean and a width do.
-    matched, samples = (
-        simulations.accept(size)[0].matched,
-        [simulations.accept(wider * size)[0] for wider in (4, 16, 64)],
-    )
+    matched = simulations.accept(size)[0].matched
+    samples = [simulations.accept(wider * size)[0] for wider in 4 * _WIDER]
     samples = [sample.take(np.abs(sample.offsets) @ matched == 0) for sample in samples]
     z = priors.scattered(priors.values(max((sample.z for sample in samples), key=len)), _CORE, rng)
     return [Accepted(z[: len(one.z)], one.offsets[:, ~matched], one.weights) for one in samples]

@@ -17,6 +17,10 @@ LogLikelihood = Callable[[NDArray], NDArray]
 _CHAIN_LENGTHS = 50  # autocorrelation times that a chain must span
 _STEP, _FARTHEST = 3e-3, 3.5  # in normal scores
 _DRAWS = 250  # kept per walker
+_LEAPS = 0.75  # share of the moves that are drawn from the fitted mixture; the rest cross what it misses
+_WARM_UP, _QUICK_WARM_UP = (300, 150, 200, 300), (200, 100)  # steps, after each of which it is fitted anew
+_BALL = 0.03  # in normal scores: narrower than any posterior, since walkers spread faster than they gather
+_TRIED = 50  # starts for each walker, of which the best is taken
 
 
 def _log_posterior(log_likelihood: LogLikelihood, priors: Priors) -> LogLikelihood:
@@ -48,14 +52,14 @@ def find_mode(
 def _sampler(
     log_posterior: LogLikelihood, shape: tuple[int, ...], proposal: Mixture | None, rng: np.random.Generator
 ) -> emcee.EnsembleSampler:
-    moves = [(emcee.moves.DEMove(), 0.25)]
+    moves = [(emcee.moves.DEMove(), 1 - _LEAPS)]
     if proposal is not None:
 
         def leap(z: NDArray, _: object) -> tuple[NDArray, NDArray]:
             new = proposal.sample(len(z), rng)
             return new, proposal.log_density(z) - proposal.log_density(new)
 
-        moves.append((emcee.moves.MHMove(leap), 0.75))
+        moves.append((emcee.moves.MHMove(leap), _LEAPS))
     sampler = emcee.EnsembleSampler(*shape, log_posterior, moves=moves, vectorize=True)
     sampler.random_state = np.random.MT19937(rng.integers(2**63)).state | {"has_gauss": 0, "gauss": 0.0}
     return sampler
@@ -82,12 +86,12 @@ def sample_likelihood(
     log_posterior = _log_posterior(log_likelihood, priors)
     walkers = max(walkers, 32 * (1 + (len(priors) + 1) // 16))
     if isinstance(start, Mixture):
-        z = start.sample(50 * walkers, rng)
+        z = start.sample(_TRIED * walkers, rng)
         z = z[np.argsort(-log_posterior(z))[:walkers]]
     else:
-        z = (0.0 if start is None else start) + 0.03 * rng.standard_normal((walkers, len(priors)))
+        z = (0.0 if start is None else start) + _BALL * rng.standard_normal((walkers, len(priors)))
     proposal, history = None, []
-    for steps in (200, 100) if quick else (300, 150, 200, 300):
+    for steps in _QUICK_WARM_UP if quick else _WARM_UP:
         sampler = _sampler(log_posterior, z.shape, proposal, rng)
         z = sampler.run_mcmc(z, steps).coords
         history.append(sampler.get_chain(discard=steps // 3, thin=3, flat=True))

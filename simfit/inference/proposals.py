@@ -10,6 +10,7 @@ from sklearn.mixture import GaussianMixture
 
 _FREEDOM = 12.0  # tails heavy enough to bound the weights, and light enough to waste few draws
 _WINGS_SHARE, _WINGS_WIDENING = 0.4, 24.0  # the widening of the variance is shared among the dimensions
+_MOST_COMPONENTS, _STEPS = 12, 25  # a proposal need only be roughly right, and is fitted often
 
 
 def gaussian_mixture(draws: NDArray, components: int, steps: int) -> tuple[NDArray, NDArray, NDArray]:
@@ -43,8 +44,10 @@ class Mixture:
         self, draws: NDArray, independent: float, *, widening: float = 1.0, wings: bool = False
     ) -> None:
         dimensions = draws.shape[1]
-        components = int(np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, 12))
-        self._shares, self._means, covariances = gaussian_mixture(draws, components, steps=25)
+        components = int(
+            np.clip(independent / (4 * (dimensions + 1) * (dimensions + 2)), 1, _MOST_COMPONENTS)
+        )
+        self._shares, self._means, covariances = gaussian_mixture(draws, components, steps=_STEPS)
         if wings:
             self._shares = np.outer([1 - _WINGS_SHARE, _WINGS_SHARE], self._shares).ravel()
             self._means = np.vstack([self._means] * 2)

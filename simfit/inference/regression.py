@@ -28,6 +28,7 @@ _WALKERS = 256  # plenty, where they cost little
 _CENTRAL_SHARE = (0.30, 0.50)  # of residuals within half a sigma; a normal has 0.38
 _MOST_STRUCTURE = 0.25  # correlation between the residuals of neighbouring parameters
 _MOST_TREND = 0.05  # correlation of the residuals' size with a parameter, beyond chance
+_TRUSTED = 0.98  # share of the simulations within whose range the quadratic is believed
 
 
 class Regression:
@@ -36,7 +37,7 @@ class Regression:
     def __init__(self, theta: NDArray, summaries: NDArray) -> None:
         self._centre = theta.mean(axis=0)
         self._unmix = _whitener(theta - self._centre)
-        self._reach = np.quantile(np.linalg.norm((theta - self._centre) @ self._unmix, axis=1), 0.98)
+        self._reach = np.quantile(np.linalg.norm((theta - self._centre) @ self._unmix, axis=1), _TRUSTED)
         self._pairs = np.triu_indices(theta.shape[1])
         design = self._design(theta)
         self._coefficients = np.linalg.solve(

@@ -33,11 +33,9 @@ class Simulations:
     """Every simulation so far, nearest first, weighted as one sample from the mixture of all the proposals."""
 
     def __init__(self, parameters: int, kept: int) -> None:
-        self._z, self._rows, self._log_proposed = (
-            np.empty((0, parameters)),
-            np.empty((0, 1 + kept)),
-            np.empty(0),
-        )
+        self._z = np.empty((0, parameters))
+        self._rows = np.empty((0, 1 + kept))
+        self._log_proposed = np.empty(0)
         self._proposals: list[tuple[Callable[[NDArray], NDArray], int]] = []
         self._summarised: Callable[[NDArray], NDArray] = lambda rows: rows
         self.are_summarised = False

@@ -26,6 +26,10 @@ _SPREAD = 8  # times the usual sample, from which proposals are made once a mixt
 _DRAWS = 8000  # of an unadjusted sample, which is worth 1,000 at most
 _WIDENING = 1.5  # of a proposal's variance, shared among the parameters
 _FITTED = 4000  # draws that a proposal is fitted to
+_ACCEPTED, _MOST_ACCEPTED = (
+    1 / 6,
+    1000,
+)  # of a generation: the tolerance falls fast, and a proposal is still fitted
 
 
 def _chosen(adjust: Adjust, numbers: int) -> Sequence[Adjustment]:
@@ -57,7 +61,7 @@ def abc_smc(
     A sample that matches the data exactly, as discrete data allow, is not adjusted.
     """
     adjustments, batch = _chosen(adjust, problem.observed.size), budget // (2 * _GENERATIONS)
-    size = float(np.clip(batch / 6, 4 * len(priors) + 10, 1000))
+    size = float(np.clip(_ACCEPTED * batch, 4 * len(priors) + 10, _MOST_ACCEPTED))
     kept = problem.observed.size if any(one.longest_data for one in adjustments) else 0
     simulations, proposal = Simulations(len(priors), kept), None
     run = Run(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ..learning.classifier import Scorer
 from ..learning.scores import best_threshold, confusion, halves, majority, measures, risk
 from ..parallel import Workers, ordered_map
-from ..progress import progress
+from ..progress import counted
 from .methods import METHODS
 
 _CHUNK = 5
@@ -81,11 +82,7 @@ def repeat(
 ) -> list[list[_Result]]:
     """The results of each of ``count`` jobs for the indices up to ``times``."""
     tasks = ((job, range(i, min(i + _CHUNK, times))) for job in jobs for i in range(0, times, _CHUNK))
-    results: list[_Result] = []
-    with progress(description, count * times) as advance:
-        for chunk in ordered_map(_run_chunk, tasks, workers):
-            advance(len(chunk))
-            results += chunk
+    results = list(chain(*counted(ordered_map(_run_chunk, tasks, workers), description, count * times)))
     return [results[i : i + times] for i in range(0, len(results), times)]
 
 

@@ -15,17 +15,7 @@ from .schema import Question, Voting
 from .vote_columns import check_answers, has_votes, refuse, vote_values
 
 _ANNOTATORS = ("annotator", "annotator_id", "voter", "classifier", "rater", "user", "user_id", "user_name")
-_TOTALS = (
-    "total",
-    "total_votes",
-    "n_votes",
-    "num_votes",
-    "nvotes",
-    "n_annotators",
-    "annotators",
-    "votes",
-    "n",
-)
+_TOTALS = "total", "total_votes", "n_votes", "num_votes", "nvotes", "n_annotators", "annotators", "votes", "n"
 _ROUNDING = 1e-4
 _TWO_DECIMALS = 0.0051  # by which each fraction in a sum may have been rounded up
 

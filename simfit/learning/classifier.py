@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .base import TakesNaN
 from .scores import best_threshold, confusion, folds
 from .trees import Forest
 
 _FOLDS = 5
+_CLIPPED = 0.02  # added to a regressor's scores, which pile up at 0 and 1 where they were clipped
 
 
 def means(x: NDArray) -> NDArray:
@@ -76,7 +77,7 @@ def _as_scores(predictions: list[NDArray]) -> NDArray:
     return np.clip(np.column_stack(columns), 0, 1)
 
 
-class VoteClassifier(ClassifierMixin, BaseEstimator):
+class VoteClassifier(ClassifierMixin, TakesNaN):
     """An estimator whose threshold and probabilities are set on held-out scores of its training galaxies.
 
     Parameters
@@ -102,7 +103,7 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, fractions: NDArray | None = None) -> Self:
         """``fractions`` are the votes for each class, shape (n, classes); by default they are unanimous."""
-        x, labels = validate_data(self, X, y, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan")
+        x, labels = self._checked(X, y, dtype=(np.float64, np.float32))
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
         if (count := len(self.classes_)) < 2:
@@ -119,8 +120,7 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _evidence(self, scores: NDArray) -> NDArray:
-        # A regressor's scores pile up at 0 and 1, where they were clipped.
-        logs = np.log(scores + (1e-30 if is_classifier(self.scorer_.estimator) else 0.02))
+        logs = np.log(scores + (1e-30 if is_classifier(self.scorer_.estimator) else _CLIPPED))
         return np.hstack([logs - logs.mean(axis=1, keepdims=True), scores])
 
     def _calibrate(self, classes: NDArray) -> None:
@@ -132,10 +132,8 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
         self.offsets_ = fitted.intercept_ - self.slopes_ @ centre
 
     def scores(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self)
-        return self.scorer_.scores(
-            validate_data(self, X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan", reset=False)
-        )
+        x = self._checked(X, dtype=(np.float64, np.float32))
+        return self.scorer_.scores(x)
 
     def probabilities(self, scores: NDArray) -> NDArray:
         odds = self._evidence(scores) @ self.slopes_.T + self.offsets_
@@ -153,8 +151,3 @@ class VoteClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> NDArray:
         calls = self.calls(self.scores(X))
         return self.classes_[calls]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags

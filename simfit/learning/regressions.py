@@ -1,38 +1,37 @@
 """The other three methods of Freeman et al. (2013): the lasso, principal components and support vectors."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoLarsIC, LinearRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..density.reduction import NormalScores
+from .base import TakesNaN
 
 _BLOCK = 2000  # rows of a kernel matrix at a time
 
 
-class _Scaled(RegressorMixin, BaseEstimator):
+class _Scaled(RegressorMixin, TakesNaN):
     """A regression on `NormalScores`; linear, unless ``_predict`` is replaced."""
 
     coef_: NDArray
     intercept_: float
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True)
+        x, target = self._checked(X, y, y_numeric=True)
         self.scores_ = NormalScores().fit(x)
         self._fit(self.scores_.transform(x), target.astype(float))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self)
-        x = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        x = self._checked(X)
         return self._predict(self.scores_.transform(x)) + self.intercept_
 
     def _fit(self, z: NDArray, y: NDArray) -> None:
@@ -40,11 +39,6 @@ class _Scaled(RegressorMixin, BaseEstimator):
 
     def _predict(self, z: NDArray) -> NDArray:
         return z @ self.coef_
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 class Lasso(_Scaled):

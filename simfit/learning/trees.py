@@ -5,10 +5,10 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .base import TakesNaN
 from .scores import folds
 
 _COMMON = {
@@ -36,17 +36,13 @@ def _grow(x: NDArray, y: NDArray, trees: int, settings: dict[str, Any]) -> light
     return booster
 
 
-class _Trees(RegressorMixin, BaseEstimator):
+class _Trees(RegressorMixin, TakesNaN):
     """Predicts the mean of its boosters. Missing values are allowed."""
 
     boosters_: list[lightgbm.Booster]
 
-    def _checked(self, *data: ArrayLike, **options: Any) -> Any:
-        return validate_data(self, *data, dtype=np.float64, ensure_all_finite="allow-nan", **options)
-
     def predict(self, X: ArrayLike) -> NDArray:
-        check_is_fitted(self)
-        x = self._checked(X, reset=False)
+        x = self._checked(X)
         return np.mean([booster.predict(x, num_threads=1) for booster in self.boosters_], axis=0)
 
     @property
@@ -54,11 +50,6 @@ class _Trees(RegressorMixin, BaseEstimator):
         """Each column's share of the fall in squared error over all splits."""
         gains = np.sum([booster.feature_importance("gain") for booster in self.boosters_], axis=0)
         return gains / (gains.sum() or 1.0)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
 
 
 class Forest(_Trees):

@@ -102,10 +102,8 @@ def _measure_file(measurer: Measurer, central: bool, observer: Observer | None, 
     if job.positions is not None:
         measured, places = measurer.image(planes, job.positions, job.labels), job.places
     elif job.inputs.is_cube:
-        measured, places = (
-            measurer.stack(planes.__getitem__, image.data.shape[0]),
-            np.arange(image.data.shape[0]),
-        )
+        measured = measurer.stack(planes.__getitem__, image.data.shape[0])
+        places = np.arange(image.data.shape[0])
     else:
         measured = _measure_whole(measurer, planes, central)
         places = job.places.repeat(len(measured.labels))

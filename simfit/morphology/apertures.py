@@ -16,6 +16,8 @@ ETA = 0.2
 EXTENT = 1.5
 """Radius of the aperture of C, A and S, in Petrosian radii."""
 
+_CLEARLY = 1.5  # times ETA, above which a rough ratio settles that the Petrosian radius lies farther out
+
 
 class Aperture(NamedTuple):
     """A family of concentric ellipses."""
@@ -153,7 +155,9 @@ def petrosian_radius(sums: Floats, aperture: Aperture) -> float:
         flux_out, area_out = enclosed(sums, aperture, a + 0.5)
         if area_out - area > 1e-6:
             # The mean inside ``a`` is near that of the annulus' two edges, so most steps need no more.
-            clear = (flux_out - flux) / (area_out - area) > 1.5 * ETA * (flux + flux_out) / (area + area_out)
+            clear = (flux_out - flux) / (area_out - area) > _CLEARLY * ETA * (flux + flux_out) / (
+                area + area_out
+            )
             if flux_out > 0.0 and (clear or _excess(sums, aperture, a, np.nan) > 0.0):
                 above = a
             elif above > 0.0:

@@ -16,6 +16,7 @@ from .noise import MEAN_ABS, Noise
 from .pixels import crop, square
 
 _COARSE, _FINEST = 0.25, 1.0 / 32.0
+_FIRST_STEPS = 24.0  # across the aperture's radius, so that a large galaxy's search takes no more of them
 
 
 @kernel
@@ -116,7 +117,7 @@ def least_asymmetric_centre(
     grid = patch, _reverse(patch), xs.ravel(), ys.ravel()
     roam = mid_x - box[2], mid_y - box[0], reach
     step = 0.5
-    while step < radius / 24.0:
+    while step < radius / _FIRST_STEPS:
         step *= 2.0
     best = np.inf, roam[0], roam[1]
     for start_x, start_y in (centroid, peak):

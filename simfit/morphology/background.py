@@ -31,6 +31,8 @@ _HALO_RADIUS = 0.63  # of the window's: a halo is at least 5/3 as bright there a
 _LEAST = 0.06  # sigma; sources too faint to detect raise a subtracted sky by up to this
 _FAINT = 0.15  # sigma; noise can make a level this low out of a spheroid's wings
 _PEDESTAL, _SLOPE, _HINT = 10.0, 30.0, 3.0  # chi-square for each to be real, and for a wider look
+_FILLED = 0.6  # of a block must be valid, or its mean does not lie at its centre
+_STEEPENING = 0.22  # the power of the radius by which that least slope grows: a little under index 4's
 
 
 class Background(NamedTuple):
@@ -109,7 +111,7 @@ def _blocks(image: Floats, x: float, y: float) -> Floats:
             flux, area = 0.0, 0.0
             for i in range(columns[k], columns[k + 1]):
                 flux, area = flux + sums[i], area + counts[i]
-            if area > 0.6 * (rows[j + 1] - rows[j]) * (columns[k + 1] - columns[k]):
+            if area > _FILLED * (rows[j + 1] - rows[j]) * (columns[k + 1] - columns[k]):
                 blocks[n, 0], blocks[n, 1] = area, flux / area
                 blocks[n, 2] = 0.5 * (columns[k] + columns[k + 1] - 1) - x
                 blocks[n, 3] = 0.5 * (rows[j] + rows[j + 1] - 1) - y
@@ -179,10 +181,8 @@ def _rings(cells: Floats, variance: float, tilted: bool) -> tuple[Floats, float,
                 miss = cell[k, 0] * (dv - along_x * dx - along_y * dy) ** 2 / (variance * scale)
                 weight[k] = cell[k, 0] / variance * min(1.0, (_TAILS + 1.0) / (_TAILS + miss))
         if tilted and xx * yy - xy * xy > 1e-6 * xx * yy:
-            along_x, along_y = (
-                (yy * xv - xy * yv) / (xx * yy - xy * xy),
-                (xx * yv - xy * xv) / (xx * yy - xy * xy),
-            )
+            along_x = (yy * xv - xy * yv) / (xx * yy - xy * xy)
+            along_y = (xx * yv - xy * xv) / (xx * yy - xy * xy)
             evidence = along_x * xv + along_y * yv
     return rings[:n], along_x, along_y, evidence
 
@@ -259,7 +259,7 @@ def fit_background(image: Floats, shape: Aperture, radius: float, noise: Noise) 
             break
     if rings.shape[0] < 4:
         return flat_background(0.0)
-    level, evidence, wings = _pedestal(rings, _SHALLOWEST * max(rim / radius, 1.0) ** 0.22)
+    level, evidence, wings = _pedestal(rings, _SHALLOWEST * max(rim / radius, 1.0) ** _STEEPENING)
     hint = abs(level) > _LEAST and (_HINT < evidence <= _PEDESTAL or wings > _LEAST)
     doubt = wings
     if not (evidence > _PEDESTAL and abs(level) > _LEAST):

@@ -22,6 +22,11 @@ WIDEST = 4
 _MORE_SKY = 1.5  # times its area that a window must gain to be worth a second look at the sky
 _NO_MASK, _NO_NOISE, _NO_MAPS = np.zeros((0, 0), bool), np.zeros((0, 0)), np.zeros((0, 0, 0))
 _POSITIONS = (("xc_centroid", "yc_centroid"), ("xc_asymmetry", "yc_asymmetry"))
+_LEAST_HALF, _SKY_MARGIN, _SKY_SHARE = (
+    40.0,
+    16.0,
+    0.8,
+)  # px, px and of its size: sky for a segment of any size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +95,8 @@ def shift_rows(rows: NDArray, x: Any, y: Any) -> None:
 def window(bounds: Box, shape: tuple[int, int], half: float = 0.0) -> tuple[Box, float]:
     """The square that gives a segment its sky, cut to the image, and its half-width before the cut."""
     y0, y1, x0, x1 = bounds
-    half = half or max(40.0, 0.5 * max(y1 - y0, x1 - x0) + 16.0, 0.8 * max(y1 - y0, x1 - x0))
+    size = max(y1 - y0, x1 - x0)
+    half = half or max(_LEAST_HALF, 0.5 * size + _SKY_MARGIN, _SKY_SHARE * size)
     y, x = 0.5 * (y0 + y1 - 1), 0.5 * (x0 + x1 - 1)
     rows = max(math.ceil(y - half), 0), min(math.floor(y + half) + 1, shape[0])
     return (*rows, max(math.ceil(x - half), 0), min(math.floor(x + half) + 1, shape[1])), half

@@ -7,6 +7,8 @@ import numpy as np
 from .jit import Box, Floats, kernel
 from .pixels import median, total
 
+_LEAST, _STEADY = 0.25, 5.0  # times sigma and its own variation, which a galaxy's wings do not reach
+
 
 @kernel
 def _total_in(image: Floats, box: Box) -> tuple[float, int]:
@@ -48,7 +50,7 @@ def measure_level(sky: Floats, x: float, y: float, half: float, sigma: float) ->
     level = median(outer if total(outer)[1] >= 6 else means)
     for k in range(25):
         means[k // 5, k % 5] = abs(means[k // 5, k % 5] - level)
-    return level, total(means)[1] >= 4 and abs(level) > max(0.25 * sigma, 5.0 * median(means))
+    return level, total(means)[1] >= 4 and abs(level) > max(_LEAST * sigma, _STEADY * median(means))
 
 
 @kernel

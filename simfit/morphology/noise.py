@@ -16,6 +16,7 @@ LAGS = 4
 _MIN_SKY = 100
 _CLIP = 4.5  # times the mean absolute value: 3.6 sigma
 _CLIP_LOSS = 0.99875  # the share of the mean absolute value that survives that clip
+_SMOOTH = 0.91  # correlation of adjacent pixels, beyond any that resampling gives to noise
 
 
 class Noise(NamedTuple):
@@ -74,7 +75,7 @@ def measure_noise(sky: Floats) -> Noise:
 def is_noise_free(image: Floats) -> bool:
     """Whether second differences are negligible, or grow with the lag as only a smooth image's do."""
     noise = measure_noise(image)
-    return noise.sigma < 1e-4 * peak(image)[0] or min(noise.along_x[1], noise.along_y[1]) > 0.91
+    return noise.sigma < 1e-4 * peak(image)[0] or min(noise.along_x[1], noise.along_y[1]) > _SMOOTH
 
 
 @kernel

@@ -25,6 +25,8 @@ _HALF_STEP = 0.25, 0.65  # range of the limit on padding, in sigma; the coarsest
 _CLEAR_OF_ZERO = 8.0  # sigma; a sky this high never comes near the padding
 _CHANCE = 1e-7  # that the sky stays within that limit for a whole run
 _SPECKLED = 0.36  # share of adjacent pairs with one valid pixel: 0.5 in dither, under 0.15 across an edge
+_NEGATIVE, _FLAT = 0.3, 0.6  # shares of pixels that show a subtracted sky, and one that is still there
+_REACHES = 1.8, 4.0  # times the typical dither; rows with coarser steps, if left in, can pass for the sky
 
 
 @kernel
@@ -128,13 +130,15 @@ def _has_sky(rest: Floats, artificial: bool) -> bool:
         for x in range(nx):
             negative += rest[y, x] < 0.0
             on_border += rest[y, x] == rest[y, x] and (y == 0 or x == 0 or y == ny - 1 or x == nx - 1)
-    if negative > 0.3 * total(rest)[1] or (artificial and on_border >= _ZERO_RUN and not is_noise_free(rest)):
+    if negative > _NEGATIVE * total(rest)[1] or (
+        artificial and on_border >= _ZERO_RUN and not is_noise_free(rest)
+    ):
         return True
     sigma = measure_noise(rest).sigma
     level, flat = overall_level(rest, sigma)[0], 0
     for value in rest.ravel():
         flat += int(abs(value - level) < 2.0 * sigma)
-    return abs(level) > 5.0 * sigma and flat > 0.6 * total(rest)[1]
+    return abs(level) > 5.0 * sigma and flat > _FLAT * total(rest)[1]
 
 
 @kernel
@@ -144,7 +148,7 @@ def _mark_dither(image: Floats, padded: Bools) -> bool:
     if typical != typical:
         return False
     sigma, rest = np.nan, image
-    for reach in (1.8, 4.0):  # rows with coarser steps, if left in, can pass for the sky
+    for reach in _REACHES:
         quiet = np.zeros(image.shape, np.bool_)
         _mark_runs(image, reach * typical, at_run_time(_PROBE), quiet)
         rest = blank(image, quiet)

@@ -16,11 +16,9 @@ _DEEP = 15.0  # sigma; beyond a pixel with this much spilt charge in it, the nex
 def _holds_spill(values: Floats, bad: Ints, at: int, step: int, sigma: float) -> bool:
     """Whether some of a hit's charge has spread one ``step`` past its pixel ``at``."""
     beside, near, far = values[at + step], values[at + 2 * step], values[at + 3 * step]
-    spill, bend, drop = (
-        beside - 2.0 * near + far,
-        near - 2.0 * far + values[at + 4 * step],
-        values[at] - beside,
-    )
+    spill = beside - 2.0 * near + far
+    bend = near - 2.0 * far + values[at + 4 * step]
+    drop = values[at] - beside
     if max(FAINTEST * sigma, 4.0 * abs(bend)) < spill < drop:
         return True
     return bad[at - step] > 0 and _DEEP * sigma < drop < 0.2 * (values[at - step] - beside)

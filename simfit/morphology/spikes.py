@@ -30,6 +30,7 @@ _NARROWEST, _NARROWEST_BLOB = 1.35, 1.15
 _RING, _RING_RADIUS = 0.08, 4.0  # most of a star's peak in its first ring, and px out to which that holds
 _RAYS = 12  # px; a star's pattern is followed this far, falling as the square of the radius
 _CUSP = 2.0  # a cusp falls this many times faster from 1 to 2 px than from 2 to 3; a blurred core does not
+_SEED = 0.8 * FAINTEST  # sigma; a first, rough estimate of a spike's height may fall this short
 
 
 @kernel
@@ -40,7 +41,7 @@ def _is_sharp(values: Floats, at: int, step: int, sign: float, sigma: float) -> 
         shoulders = 0.5 * sign * (values[at - step] + values[at + width * step])
         beyond = 0.5 * sign * (values[at - 2 * step] + values[at + (width + 1) * step])
         height = sign * values[at] - shoulders
-        if height > 0.8 * FAINTEST * sigma and not shoulders - beyond > 0.5 * height / width**2 + sigma:
+        if height > _SEED * sigma and not shoulders - beyond > 0.5 * height / width**2 + sigma:
             return True
     return False
 
@@ -194,11 +195,9 @@ def _diffracted(image: Floats, at: int, known: Floats) -> float:
         for i in range(max(x - _RAYS, 0), min(x + _RAYS + 1, image.shape[1])):
             fall = _RING_RADIUS**2 / max((j - y) ** 2 + (i - x) ** 2, _RING_RADIUS**2)
             if fall * (image[j, i] - image[y, x]) > brightest:
-                brightest, star, share = (
-                    fall * (image[j, i] - image[y, x]),
-                    j * image.shape[1] + i,
-                    _RING * fall,
-                )
+                brightest = fall * (image[j, i] - image[y, x])
+                star = j * image.shape[1] + i
+                share = _RING * fall
     return share * _excess(image, at_run_time(star), known)
 
 
@@ -224,7 +223,7 @@ def _mark_spike(image: Floats, seed: int, sign: float, sigma: float, work: tuple
     """Mark the spike that holds ``seed``, if there is one, and give its number of pixels."""
     known, inside, bad = work
     excess, previous = sign * _excess(image, seed, known), 0
-    if not excess > 0.8 * FAINTEST * sigma:
+    if not excess > _SEED * sigma:
         return 0
     for step in neighbour_steps(image.shape[1]):  # the pixels beside a hot one look cold, and the reverse
         if -sign * _excess(image, at_run_time(seed + step), known) > excess:
@@ -256,14 +255,14 @@ def _seeds(image: Floats, sigma: float) -> Ints:
         here, left, right = values[start:], values[start - 1 :], values[start + 1 :]
         below, above, steep = values[start - width :], values[start + width :], 0
         for x in range(width - 2 * MARGIN):
-            steep += abs(2.0 * here[x] - left[x] - right[x]) > 1.6 * FAINTEST * sigma
-            steep += abs(2.0 * here[x] - below[x] - above[x]) > 1.6 * FAINTEST * sigma
+            steep += abs(2.0 * here[x] - left[x] - right[x]) > 2.0 * _SEED * sigma
+            steep += abs(2.0 * here[x] - below[x] - above[x]) > 2.0 * _SEED * sigma
         for at in range(start, start + (width - 2 * MARGIN) * (steep > 0)):
             along = 2.0 * values[at] - values[at - 1] - values[at + 1]
             down = 2.0 * values[at] - values[at - width] - values[at + width]
             bend, step = (along, 1) if abs(along) > abs(down) or down != down else (down, width)
             sign = math.copysign(1.0, bend)
-            if abs(bend) > 1.6 * FAINTEST * sigma and (
+            if abs(bend) > 2.0 * _SEED * sigma and (
                 _is_sharp(values, at, step, sign, sigma)
                 or (sign > 0.0 and edges_at(values, at, width, sigma, limit) > 0)
             ):

@@ -23,13 +23,11 @@ _CROWDED = 0.05  # share of the circle of 1.5 rp under neighbours at which C beg
 def separate(data: Floats, segmap: Labels, label: int) -> tuple[Floats, Floats, Floats]:
     """The image without its neighbours, the segment alone, and the sky alone."""
     image, segment, sky = np.empty(data.shape), np.empty(data.shape), np.empty(data.shape)
-    values, labels, seen, own, empty = (
-        data.ravel(),
-        segmap.ravel(),
-        image.ravel(),
-        segment.ravel(),
-        sky.ravel(),
-    )
+    values = data.ravel()
+    labels = segmap.ravel()
+    seen = image.ravel()
+    own = segment.ravel()
+    empty = sky.ravel()
     for i in range(values.size):
         own[i] = values[i] if labels[i] == label else np.nan
     for i in range(values.size):

@@ -5,16 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from astropy.table import Table
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy import stats
 
 from ..density.kde import KernelDensity
 from ..morphology.columns import COLUMNS
-from .style import BLUE, INK, ORANGE, enclosing_levels, label, panels
+from .style import BLUE, INK, ORANGE, contours, label, literal, panels, with_legend
 
 _COLOURS = BLUE, ORANGE
-_BINS, _GRID = 24, 48
+_BINS = 24
 
 
 class PairedSamples(NamedTuple):
@@ -33,15 +32,7 @@ class PairedSamples(NamedTuple):
 
 def _label(name: str) -> str:
     """A user's own name for a column is never read as mathematics."""
-    return label(name) if name in COLUMNS else name.replace("$", r"\$")
-
-
-def _legend(figure: Figure, samples: PairedSamples) -> None:
-    keys = [Line2D([], [], color=colour) for colour in _COLOURS]
-    for text in figure.legend(
-        keys, samples.names, loc="outside upper center", ncols=2, frameon=False
-    ).get_texts():
-        text.set_parse_math(False)
+    return label(name) if name in COLUMNS else literal(name)
 
 
 def histograms(samples: PairedSamples, rows: NDArray, described: Table) -> Figure:
@@ -54,7 +45,7 @@ def histograms(samples: PairedSamples, rows: NDArray, described: Table) -> Figur
         values, tallest = np.clip(column[known], edges[0], edges[-1]), 0.0
         for k, (weights, colour) in enumerate(zip(samples.each_weights(), _COLOURS, strict=True)):
             shares = np.histogram(values, edges, weights=weights[known])[0]
-            axes.stairs(shares, edges, color=colour, lw=1.4)
+            axes.stairs(shares, edges, color=colour, lw=1.4, label=f" {literal(samples.names[k])}")
             tallest = max(tallest, shares.max())
             if not tested:
                 plain = np.histogram(values[samples.in_second[known] == k], edges)[0]
@@ -66,8 +57,7 @@ def histograms(samples: PairedSamples, rows: NDArray, described: Table) -> Figur
             axes.set_yscale("symlog", linthresh=0.01)
         axes.set(xlabel=_label(row["name"]), ylim=(0, None))
     figure.supylabel("Share of galaxies", size=10)
-    _legend(figure, samples)
-    return figure
+    return with_legend(figure)
 
 
 def densities(samples: PairedSamples, names: list[str]) -> Figure:
@@ -76,16 +66,12 @@ def densities(samples: PairedSamples, names: list[str]) -> Figure:
         raise ValueError("one statistic has no plane to draw in; plot its histogram")
     used = samples.weights > 0
     points = samples.points[used, :2] / (samples.points[used, :2].std(axis=0) + 1e-9)
-    x, y = (
-        np.linspace(low - 0.8, high + 0.8, _GRID)
-        for low, high in np.quantile(points, [0.002, 0.998], axis=0).T
-    )
     fewer = min(1 / np.sum(weights**2) for weights in samples.each_weights())
-    kde = KernelDensity.on_grid([x, y], 0.9 * fewer ** (-1 / 6))  # near Scott's rule
+    kde = KernelDensity.for_figure(points, fewer)
     figure, (axes,) = panels(1, 1, (6.5, 5.2))
-    for weights, colour in zip(samples.each_weights(), _COLOURS, strict=True):
-        mass = kde(points, weights[used]).reshape(_GRID, _GRID).T
-        axes.contour(x, y, mass, enclosing_levels(mass), colors=colour, linewidths=1.2)
+    x, y = kde.nodes.T
+    for weights, name, colour in zip(samples.each_weights(), samples.names, _COLOURS, strict=True):
+        contours(axes, x, y, kde(points, weights[used]), f" {literal(name)}", colour)
     for name, column in zip(names, samples.statistics[used].T, strict=True):
         ranks = stats.rankdata(np.nan_to_num(column, nan=-np.inf))
         if ranks.std() > 0:
@@ -93,5 +79,4 @@ def densities(samples: PairedSamples, names: list[str]) -> Figure:
             arrow = {"arrowstyle": "<-", "color": "0.5", "lw": 0.8}
             axes.annotate(_label(name), (0, 0), tuple(tip), arrowprops=arrow, size=8, ha="center", color=INK)
     axes.set(xlabel="Component 1", ylabel="Component 2")
-    _legend(figure, samples)
-    return figure
+    return with_legend(figure)

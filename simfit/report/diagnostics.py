@@ -8,7 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Ellipse
 from numpy.typing import NDArray
-from scipy import ndimage
+from skimage.measure import label
 
 from .style import BLUE, GREEN, ORANGE, panels, show_stamp
 
@@ -43,16 +43,9 @@ def diagnostic_figure(
             apertures.add_patch(Circle(centre, radius, fill=False, color=colour, ls=line, label=title))
     if math.isfinite(width := 2 * row["rpetro_ellip"]):
         angle = math.degrees(row["orientation_asymmetry"])
+        height = width / row["elongation_asymmetry"]
         apertures.add_patch(
-            Ellipse(
-                centre,
-                width,
-                width / row["elongation_asymmetry"],
-                angle=angle,
-                fill=False,
-                color=ORANGE,
-                label="Petrosian",
-            )
+            Ellipse(centre, width, height, angle=angle, fill=False, color=ORANGE, label="Petrosian")
         )
     apertures.set_title(f"Apertures\n$C$ = {row['concentration']:.2f}, $S$ = {row['smoothness']:.3f}", size=9)
 
@@ -63,7 +56,7 @@ def diagnostic_figure(
     residual.set(xticks=[], yticks=[])
     residual.set_title(f"Image less its half turn\n$A$ = {row['asymmetry']:.3f}", size=9)
 
-    pieces = ndimage.label(np.isfinite(maps["multimode_groups"]), np.ones((3, 3)))[0]
+    pieces = label(np.isfinite(maps["multimode_groups"]))
     _paint(groups, pieces, np.ones(pieces.shape))
     groups.set_title(f"Groups at M's threshold\n$M$ = {row['multimode_area']:.3g}", size=9)
     _paint(basins, np.nan_to_num(maps["basins"]).astype(int), np.nan_to_num(maps["image"]))
@@ -92,13 +85,5 @@ def _paint(axes: Axes, labels: NDArray, weights: NDArray) -> None:
     totals = np.bincount(labels.ravel(), weights.ravel())
     totals[0] = -np.inf
     ranks = np.argsort(np.argsort(-totals))[labels]
-    colours = ListedColormap([BLUE, ORANGE, GREEN])
-    axes.imshow(
-        np.where(labels > 0, ranks, np.nan),
-        cmap=colours,
-        vmin=-0.5,
-        vmax=2.5,
-        alpha=0.6,
-        origin="lower",
-        interpolation="nearest",
-    )
+    tints, colours = np.where(labels > 0, ranks, np.nan), ListedColormap([BLUE, ORANGE, GREEN])
+    axes.imshow(tints, colours, vmin=-0.5, vmax=2.5, alpha=0.6, origin="lower", interpolation="nearest")

@@ -8,7 +8,7 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .style import BLUE, INK, ORANGE, Plot, enclosing_levels, groups, label, panels, with_legend
+from .style import BLUE, INK, ORANGE, Plot, contours, groups, label, panels, with_legend
 
 
 def corner_plot(draws: Mapping[str, NDArray], truth: Mapping[str, float]) -> Figure:
@@ -53,11 +53,8 @@ def density_plot(densities: Table) -> Figure:
     slices = groups(densities, "slice")
     figure, all_axes = panels(len(slices), 4, (2.5, 2.9) if len(slices) > 2 else (4.2, 3.8))
     for axes, (name, rows) in zip(all_axes, slices.items(), strict=True):
-        x, y = np.unique(rows["x"]), np.unique(rows["y"])
         for column, colour, line in (("fitted", BLUE, "-"), ("observed", INK, "--")):
-            mass = np.reshape(rows[column], (len(x), len(y))).T
-            axes.contour(x, y, mass, enclosing_levels(mass), colors=colour, linestyles=line, linewidths=1.1)
-            axes.plot([], [], line, color=colour, label=label(column))
+            contours(axes, rows["x"], rows["y"], rows[column], label(column), colour, line)
         axes.set_title(name, size=10)
         axes.set_xlabel(densities["x"].description)
     all_axes[0].set_ylabel(densities["y"].description)

@@ -9,6 +9,7 @@ from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
+from statsmodels.stats.proportion import proportion_confint
 
 from .style import BLUE, GREEN, INK, ORANGE, groups, label, literal, panels, with_legend
 
@@ -81,8 +82,8 @@ def importance_plot(importances: Table) -> Figure:
 
 def _reliability(axes: Axes, rows: Table, style: Mapping[str, Any]) -> None:
     axes.plot([0, 1], [0, 1], color=_GREY, lw=0.8, zorder=0)
-    smoothed = (rows["share"] * rows["n"] + 1) / (rows["n"] + 2)
-    error = np.sqrt(smoothed * (1 - smoothed) / rows["n"])
+    ends = proportion_confint(rows["share"] * rows["n"], rows["n"], 0.32, "wilson")
+    error = np.abs(np.array(ends) - rows["share"])
     axes.errorbar(rows["probability"], rows["share"], error, ls="", ms=4, lw=1.2, **style)
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 

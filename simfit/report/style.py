@@ -83,10 +83,16 @@ def with_legend(figure: Figure) -> Figure:
     return figure
 
 
-def enclosing_levels(mass: NDArray) -> NDArray:
-    """The contours that hold 95%, 80% and 40% of a grid of masses."""
-    ranked = np.sort(mass, axis=None)[::-1]
-    return np.unique(ranked[np.searchsorted(np.cumsum(ranked), np.array([0.95, 0.8, 0.4]) * ranked.sum())])
+def contours(
+    axes: Axes, x: NDArray, y: NDArray, mass: NDArray, name: str, colour: str, line: str = "-"
+) -> None:
+    """Draw those that hold 95%, 80% and 40% of the masses on a grid of nodes at (x, y)."""
+    ranked, (x, y) = np.sort(mass)[::-1], map(np.unique, (x, y))
+    levels = np.unique(ranked[np.searchsorted(np.cumsum(ranked), np.array([0.95, 0.8, 0.4]) * ranked.sum())])
+    axes.contour(
+        x, y, np.reshape(mass, (len(x), -1)).T, levels, colors=colour, linestyles=line, linewidths=1.1
+    )
+    axes.plot([], [], line, color=colour, label=name)
 
 
 def show_stamp(axes: Axes, image: NDArray, noise: float | None = None) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from skimage.segmentation import expand_labels
 
 from simulators.library import Cloud, Library
 
@@ -44,11 +44,8 @@ def load_library(given: schema.LibrarySettings, instrument_fwhm: float) -> Libra
             f"model.library.fwhm is {given.fwhm:g} arcsec, "
             f"and images cannot be sharpened to the instrument's {instrument_fwhm:g}"
         )
-    scales = (
-        numbers(table.table, "pixel_scale")
-        if table and "pixel_scale" in table.table.colnames
-        else np.zeros(count)
-    )
+    has_scales = table and "pixel_scale" in table.table.colnames
+    scales = numbers(table.table, "pixel_scale") if table and has_scales else np.zeros(count)
     clouds = []
     for row in range(count):
         image = inputs.image(row)
@@ -88,10 +85,8 @@ def _galaxy(image: ImageFile, units: str, merger: bool) -> NDArray:
     segmap = Detector(contrast=1.0)(pixels).segmap
     ny, nx = pixels.shape
     label = segment_near(segmap, 0.5 * (nx - 1), 0.5 * (ny - 1), 0.5 * min(ny, nx))[0]
-    own = segmap > 0 if merger else segmap == label
-    pixels = np.where(
-        ndimage.binary_dilation(own, iterations=_WINGS, mask=segmap == 0), np.nan_to_num(pixels - level), 0.0
-    )
+    grown = expand_labels(segmap, _WINGS)
+    pixels = np.where(grown > 0 if merger else grown == label, np.nan_to_num(pixels - level), 0.0)
     if not label or not pixels.sum() > 0:
         raise InputError(f"model.library: no galaxy was found in {image.path}")
     return pixels

@@ -42,10 +42,8 @@ def selected_mocks(
 
     Those that a user's simulator failed to make are added to ``failures``.
     """
-    wanted, failures = (
-        np.array([batch.size for batch in batches]),
-        Failures() if failures is None else failures,
-    )
+    wanted = np.array([batch.size for batch in batches])
+    failures = Failures() if failures is None else failures
     shares = np.full(len(batches), _FIRST_GUESS)
     while True:
         sizes = CHUNK * np.ceil(_SPARE * wanted / shares / CHUNK).astype(int)

@@ -29,10 +29,8 @@ def counterparts(
         if catalogue
         else pair_files(find_images(given.images), find_images(condition.images), "shallow")
     )
-    hdu, maps = (
-        given.hdu if condition.hdu is None else condition.hdu,
-        {"mask": condition.mask} if condition.mask else {},
-    )
+    hdu = given.hdu if condition.hdu is None else condition.hdu
+    maps = {"mask": condition.mask} if condition.mask else {}
     inputs = Inputs.find(images, catalogue, hdu, maps, Camera(its.pixel_scale, its.zero_point))
     side = round(deep.pixels[0].image.shape[0] * first.pixel_scale / its.pixel_scale)
     if len(shallow := open_images(inputs, catalogue, side)) != len(deep):

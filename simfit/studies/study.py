@@ -74,10 +74,8 @@ class BiasStudy:
             for index, one in enumerate(bias.conditions, 1)
             if one.images
         }
-        names, way = (
-            [*bias.statistics, *FEATURES, "sky_correlation"],
-            bias.model_dump(include={"footprint", "smoothing"}),
-        )
+        names = [*bias.statistics, *FEATURES, "sky_correlation"]
+        way = bias.model_dump(include={"footprint", "smoothing"})
         measurer = make_measurer(names, Detector(contrast=WHOLE), 0, 0, 1, **way)
         study = cls(
             bias=bias,

@@ -236,10 +236,8 @@ def _page(given: Trend, columns: dict[str, ColumnTrend], bins: Table, note: str)
     for name, (_, *counts, line, its) in columns.items():
         slope = f"{line.slope:+.3g} ± {number(line.slope_error, '.2g')}"
         if math.isnan(line.slope):
-            slope, needs = (
-                "-",
-                f"two bins of {FEWEST} galaxies or more" if len(its) < 2 else "values that differ",
-            )
+            slope = "-"
+            needs = f"two bins of {FEWEST} galaxies or more" if len(its) < 2 else "values that differ"
             warnings.append(f"{name} has no slope, which needs {needs}.")
         rows.append([name, *(f"{count:,}" for count in counts), slope, p_value(line.p_value)])
     shown = {

@@ -14,6 +14,7 @@ _MOST_BANDS = 24
 _ALIKE = 0.9  # correlation between two bands of one galaxy, where both detect it
 _SAME_PEAK = 2.0  # px
 _VIEW = 512  # px about the centre that are compared
+_CENTRAL = 0.1  # of the side, within which a peak may be a stamp's own galaxy
 
 
 def check_stamps_not_bands(image: ImageFile, listed: int | None = None) -> None:
@@ -45,7 +46,7 @@ def _is_one_sky(image: ImageFile) -> bool:
     centre = complex(*planes[0].shape[::-1]) / 2 - (0.5 + 0.5j)
 
     def others(x: NDArray, y: NDArray) -> NDArray:
-        return (peaks := x + 1j * y)[np.abs(peaks - centre) > 0.1 * min(planes[0].shape)]
+        return (peaks := x + 1j * y)[np.abs(peaks - centre) > _CENTRAL * min(planes[0].shape)]
 
     matches = []
     for (first, one), (second, other) in itertools.pairwise(seen):

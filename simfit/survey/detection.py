@@ -23,6 +23,7 @@ _LEVELS = 16  # thresholds at which a blend is searched for branches; with 1, se
 _MOST_BRANCHES = 32_000  # sep numbers a blend's branches with 16 bits
 _UNSPLIT = -1  # in place of sep's own flags
 _SEP_LIMITS = threading.Lock()  # sep keeps its buffer sizes in globals
+_DEEPEST = 0.3  # of the typical noise; a cell of the mesh that is quieter is mostly padding
 
 
 class Sources(NamedTuple):
@@ -99,7 +100,7 @@ class Detector:
             mesh, back = _mesh(data / noise)
             fixed = noise * back if sky is None else sky
             if pattern is None and mesh.globalrms > 0:
-                pattern = np.maximum(mesh.rms() / mesh.globalrms, 0.3)
+                pattern = np.maximum(mesh.rms() / mesh.globalrms, _DEEPEST)
         signal = data - (level if fixed is None else fixed)
         found = self._find(signal, pattern, given, noise, correlation)
         # A faint or sloping sky can only be told from sources that are known, and it changes them in turn.

@@ -125,10 +125,8 @@ class Inputs:
         if catalogue and not named and len(paths) > 1:
             named = by_name or catalogue.sky is None or open_image(paths[0], hdu, pixels=False).wcs is None
             if named:
-                paths, ids = (
-                    [paths[i] for i in files_named(paths, catalogue.ids, catalogue.path)],
-                    catalogue.ids,
-                )
+                paths = [paths[i] for i in files_named(paths, catalogue.ids, catalogue.path)]
+                ids = catalogue.ids
         has_ids = named or all("{id}" in str(pattern) for pattern in images)
         paired = {
             kind: _maps(pattern, paths, ids if has_ids else None, kind) for kind, pattern in maps.items()

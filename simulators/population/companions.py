@@ -20,6 +20,7 @@ ALONE, MINOR, MAJOR = range(3)
 _Z_STEP = 0.02  # in ln(1 + z)
 _MOST_MERGERS = 0.99
 _ODDS = "pair_odds", "close_odds", "post_odds", "minor_odds"
+_ODDS_KEPT, _LEAST_ODDS = 0.7, 0.04  # of the fitted odds in a proposal, and so that no kind is missing
 
 
 def redshift_context(redshift: float) -> int:
@@ -62,7 +63,7 @@ class Companions(Part):
     def propose(self, theta: Theta) -> dict[str, float]:
         """Every kind of companion keeps a fair share."""
         tails = proposed_share(self.parameters["tidal_share"], theta["tidal_share"])
-        odds = {name: 0.7 * theta[name] + 0.04 for name in _ODDS}
+        odds = {name: _ODDS_KEPT * theta[name] + _LEAST_ODDS for name in _ODDS}
         return rounded({"mass_ratio_slope": theta["mass_ratio_slope"], "tidal_share": tails, **odds})
 
     def unused(self, circumstances: Circumstances) -> dict[str, Unused]:

@@ -13,6 +13,8 @@ from .parameters import Parameter, Theta
 from .parts import Circumstances, Part, Unused, rounded
 
 _COUNT_STEP = 0.05  # in ln(expected neighbours)
+_PILOT_DENSITIES = 0.0, 0.2, 0.7, 1.5  # from a catalogue of isolated galaxies to a crowded field
+_LEAST_DENSITY = 0.03  # a bank without neighbours could stand for no sky with some
 
 
 def count_context(expected: float) -> int:
@@ -38,11 +40,10 @@ class Field(Part):
     latents: ClassVar = {"neighbours": Choice(1000, _neighbours)}
 
     def pilot(self, index: int) -> dict[str, float]:
-        return {"neighbour_density": (0.0, 0.2, 0.7, 1.5)[index]}
+        return {"neighbour_density": _PILOT_DENSITIES[index]}
 
     def propose(self, theta: Theta) -> dict[str, float]:
-        """A bank without neighbours could stand for no sky with some."""
-        return rounded({"neighbour_density": theta["neighbour_density"] + 0.03})
+        return rounded({"neighbour_density": theta["neighbour_density"] + _LEAST_DENSITY})
 
     def unused(self, circumstances: Circumstances) -> dict[str, Unused]:
         if self.neighbours and not circumstances.real_sky:

@@ -14,10 +14,7 @@ from .parts import Part, rounded
 MOST_BINS = 12
 
 _MOST_PROPOSED = 0.6  # merger fraction: a bank needs ordinary galaxies too
-_STEEPEST_PROPOSED, _SLOPE_KEPT = (
-    1.2,
-    0.7,
-)  # a flatter law than the fitted one has both kinds at every redshift
+_STEEPEST_PROPOSED, _SLOPE_KEPT = 1.2, 0.7  # a flatter law has both kinds of galaxy at every redshift
 _F0 = share(0.04, "Merger fraction at redshift 0", 0.6)
 _M = Parameter(1.5, (-1.0, 4.0), "Exponent in f(z) = f0 (1 + z)^m")
 

@@ -16,6 +16,8 @@ from .parameters import Parameter, Theta
 from .parts import PILOTS, ROLES, Circumstances, Part, Unused
 from .structure import Structure
 
+_BEYOND = 0.7  # FWHM past the widest separation, by which noise and blending can move a peak
+
 
 @dataclass(frozen=True, kw_only=True)
 class Population:
@@ -93,7 +95,7 @@ class Population:
 
     def reach(self, fwhm: float, redshift: float) -> float:
         """Arcseconds from a primary within which other galaxies belong to its target."""
-        return self.mergers.arcsec(redshift)[1] + 0.7 * fwhm
+        return self.mergers.arcsec(redshift)[1] + _BEYOND * fwhm
 
     def merger_fraction(self, theta: Theta, redshift: Any) -> NDArray:
         """f(z), which stops short of 1."""

@@ -8,6 +8,8 @@ from typing import Any
 Theta = Mapping[str, Any]
 """Parameter values by name: numbers, or arrays with an entry for each of several sets of parameters."""
 
+_FIT_TRUSTED = 0.55  # a quick fit knows a share only roughly, so the rest of the weight goes to an even mix
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -61,5 +63,5 @@ def share(default: float, description: str, most: float = 1.0, falloff: float = 
 
 
 def proposed_share(parameter: Parameter, value: float) -> float:
-    """A share to draw mocks at. A quick fit knows it only roughly, so it is moved towards an even mix."""
-    return 0.55 * value + 0.45 * (0.5 * parameter.default + 0.25)
+    """A share to draw mocks at."""
+    return _FIT_TRUSTED * value + (1 - _FIT_TRUSTED) * (parameter.default + 0.5) / 2

@@ -36,6 +36,8 @@ _SIZES = {
         0.0, (-1.5, 1.5), "At fixed magnitude, sizes go as this power of 1 + z", evolution=True
     ),
 }
+_PILOT_OFFSET, _PILOT_SCATTER = 0.25, 0.35  # dex: together they span the sizes of any usual selection
+_WIDER = 1.1  # a proposal's scatter over the fitted one, which keeps the weights of its tails bounded
 
 
 def size_context(magnitude: float, redshift: float) -> int:
@@ -100,13 +102,17 @@ class Structure(Part):
     }
 
     def pilot(self, index: int) -> dict[str, float]:
-        return {**self.usual, "size_offset": 0.25 if index % 2 else -0.25, "size_scatter": 0.35}
+        return {
+            **self.usual,
+            "size_offset": (-1) ** (index + 1) * _PILOT_OFFSET,
+            "size_scatter": _PILOT_SCATTER,
+        }
 
     def propose(self, theta: Theta) -> dict[str, float]:
         """Every kind of galaxy keeps a fair share, and sizes a wider scatter."""
         near = {name: theta[name] for name in self.parameters}
         near |= {name: proposed_share(parameter, theta[name]) for name, parameter in _SHARES.items()}
-        return rounded({**near, "size_scatter": 1.1 * theta["size_scatter"] + 0.01})
+        return rounded({**near, "size_scatter": _WIDER * theta["size_scatter"] + 0.01})
 
     def unused(self, circumstances: Circumstances) -> dict[str, Unused]:
         unused = super().unused(circumstances)

@@ -57,10 +57,8 @@ def view(
     if centre is None and width == side == nx == ny:
         return picture
     x, y = centre or ((nx - 1) / 2, (ny - 1) / 2)
-    down, across = (
-        _shares(ny, y + (1 - width) / 2, width, side),
-        _shares(nx, x + (1 - width) / 2, width, side),
-    )
+    down = _shares(ny, y + (1 - width) / 2, width, side)
+    across = _shares(nx, x + (1 - width) / 2, width, side)
     sky = np.median(border(picture))
     return np.ascontiguousarray((across @ (down @ (picture - sky)).T).T) + sky
 

@@ -78,10 +78,8 @@ def sections(
     shown = {key: one for key, one in _samples(tasks) if one.families}
     found = [_sizes(tasks, titles, printed=not shown)]
     if shown:
-        rows, families = (
-            {task: [titles[task], "", "", *["too few galaxies"] * len(methods)] for task in tasks},
-            [],
-        )
+        rows = {task: [titles[task], "", "", *["too few galaxies"] * len(methods)] for task in tasks}
+        families = []
         for (task, _, level), one in shown.items():
             rows[task][1:] = (
                 f"{level:g}",

@@ -29,10 +29,8 @@ def classify_zoo(given: Classification, name: str, results: Results, workers: Wo
     wanted = tree.choose(zoo.tasks)
     galaxies, answers, joined = _open(given, zoo, tree, workers)
     tasks = _answered(tree, answers, wanted)
-    samples, methods = (
-        clean_samples(tree, answers, tasks, zoo),
-        given.classify.methods or ("image", "wndchrm"),
-    )
+    samples = clean_samples(tree, answers, tasks, zoo)
+    methods = given.classify.methods or ("image", "wndchrm")
     names = next(iter(given.classify.sets.values()), ())
     reserved = vote_columns(galaxies.table, tree) if galaxies and galaxies.table is not None else []
     columns = (
