@@ -11,6 +11,7 @@ from . import profiles
 from .scenes import Component, Scene
 
 _PATCHES = 120
+_ALONG_ARM = np.linspace(0, 1, 16)
 
 
 class Family(NamedTuple):
@@ -60,7 +61,7 @@ class _Plane(NamedTuple):
 
     def project(self, points: Any) -> Any:
         """Sky positions of points in the plane, given in half-light radii."""
-        squashed = np.real(points) + 1j * self.axis_ratio * np.imag(points)
+        squashed = points.real + 1j * self.axis_ratio * points.imag
         return self.origin + self.radius * cmath.exp(1j * self.angle) * squashed
 
     def component(
@@ -191,7 +192,7 @@ def _add_texture(
 def _add_spiral(scene: Scene, plane: _Plane, flux: float, rng: np.random.Generator) -> float:
     """Add logarithmic arms of unequal strength, and often a bar that they start from. Returns their flux."""
     start, turn = rng.uniform(0.3, 0.7), _direction(rng)
-    radii = np.geomspace(start, rng.uniform(1.5, 2.3), 16)
+    radii = start * (rng.uniform(1.5, 2.3) / start) ** _ALONG_ARM
     winding = (
         np.log(radii / start)
         / math.tan(math.radians(rng.uniform(14, 38)))

@@ -203,6 +203,7 @@ def test_other_files_are_not_taken_for_corrections(study, tmp_path):
             Correction.read(path)
 
 
+@pytest.mark.slow
 def test_the_fit_follows_galaxies_to_a_higher_redshift(tmp_path, short_chains):
     fixed = {name: value for name, value in USUAL.items() if name not in ("f0", "m", "size_offset")}
     path = write(

@@ -88,6 +88,7 @@ def test_measuring_equals_the_local_result(dask, cli, given):
         np.testing.assert_allclose(remote[name], local[name], rtol=1e-6, atol=1e-9, err_msg=name)
 
 
+@pytest.mark.slow
 def test_calibration_equals_the_local_one(dask, cli, monkeypatch, tmp_path):
     write(".", **TINY)
     for name, where in (("local", ["--workers", 1]), ("remote", ["--scheduler", dask[0]])):

@@ -32,6 +32,7 @@ OWN = {
 }
 
 
+@pytest.mark.slow
 def test_direct_surveys_agree_with_the_bank(tmp_path):
     experiment = load_experiment(write(tmp_path, **{**TINY, "fit": {"bank_size": 4000}}))
     model = ForwardModel.from_experiment(experiment)

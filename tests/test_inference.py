@@ -178,6 +178,7 @@ def test_a_simulator_that_raises_is_never_called_past_the_budget(caplog):
         simfit.abc(simulate, {"x": stats.uniform(3, 1)}, [0.0], budget=1000, seed=0)
 
 
+@pytest.mark.slow
 def test_a_mixture_of_two_widths():
     def simulate(theta, rng):
         return rng.normal(theta, rng.choice([0.1, 1.0], theta.shape))

@@ -42,6 +42,7 @@ def assert_near(interval, truth):
     assert abs(interval["median"] - truth) < 1.5 * (interval["hi68"] - interval["lo68"]) < 0.45
 
 
+@pytest.mark.slow
 def test_binned_evolution_in_kpc_with_a_rate(write):
     mergers = {"stages": ["pair", "tidal"], "separation_kpc": [4, 11], "observability_gyr": 0.5}
     model = {"evolution": "binned", "redshift_bins": [0, 1, 6], "mergers": mergers}
@@ -61,6 +62,7 @@ def test_a_power_law_times_an_exponential(write):
     assert "cutoff" in summary["parameters"]
 
 
+@pytest.mark.slow
 def test_mocks_go_into_a_mosaics_own_sky(write, cli):
     """The sky is striped, as no simulated noise is, and the mocks must be too."""
     rng = np.random.default_rng(0)
@@ -105,6 +107,7 @@ def write_library(fwhm=0.0):
     return {"images": "library", "table": "library.csv", "pixel_scale": 0.02, "fwhm": fwhm}
 
 
+@pytest.mark.slow
 def test_a_labelled_library_serves_as_a_bank(write):
     observed = {"mock": {"n": 300, "truth": {"f0": 0.3}}}
     summary = simfit.run(

@@ -73,7 +73,7 @@ def test_a_law_named_in_a_file_or_passed_in_python(cli, cache):
 def test_a_new_parameter_is_fitted_and_calibrated():
     model = {**SMALL["model"], "evolution": "constant", "parts": [defined(PART, "Nuclei")]}
     observed = {"mock": {"n": 300, "truth": {"f0": 0.15, "log_nucleus": -1.0}}}
-    given = {**SMALL, "observed": observed, "model": model, "parameters": KNOWN, "fit": {}}
+    given = {**SMALL, "observed": observed, "model": model, "parameters": KNOWN}
     for sampler in ("smc", "emcee"):
         summary = simfit.run(given, sampler, sampler=sampler).summary
         assert_recovered(summary, "log_nucleus", 2)

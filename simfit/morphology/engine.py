@@ -21,6 +21,7 @@ WIDEST = 4
 
 _MORE_SKY = 1.5  # times its area that a window must gain to be worth a second look at the sky
 _NO_MASK, _NO_NOISE, _NO_MAPS = np.zeros((0, 0), bool), np.zeros((0, 0)), np.zeros((0, 0, 0))
+_EMPTY = np.array([(*[np.nan] * (len(COLUMNS) + 1), 0)], ROW)
 _POSITIONS = (("xc_centroid", "yc_centroid"), ("xc_asymmetry", "yc_asymmetry"))
 _LEAST_HALF, _SKY_MARGIN, _SKY_SHARE = (
     40.0,
@@ -82,7 +83,7 @@ class Planes(NamedTuple):
 
 def empty_rows(n: int) -> NDArray:
     """``n`` rows with nothing measured."""
-    return np.full(n, np.array((*[np.nan] * (len(COLUMNS) + 1), 0), ROW))
+    return _EMPTY.repeat(n)
 
 
 def shift_rows(rows: NDArray, x: Any, y: Any) -> None:

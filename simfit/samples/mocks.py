@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simulators.mocks import Mock, Truth
-from simulators.population.latents import Chooser
+from simulators.population.latents import Chooser, Samplers
 
 from ..io.cache import fingerprint, load_array, store_array
 from ..morphology.engine import Planes
@@ -50,6 +50,12 @@ class Stream(IntEnum):
         return np.random.default_rng([seed, int(self)])
 
 
+@lru_cache(maxsize=2)
+def _samplers(key: str) -> Samplers:
+    """Those that this process has built for a batch, which outlast its chunks."""
+    return {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Batch:
     """Mocks at one set of parameters. Mock ``i`` depends on the seed, the stream and ``i`` alone."""
@@ -65,7 +71,7 @@ class Batch:
         return fingerprint(replace(self, size=0))
 
     def mocks(self, indices: Sequence[int] | NDArray) -> Iterator[Mock]:
-        choose = Chooser(self.model.population.latents, self.theta)
+        choose = Chooser(self.model.population.latents, self.theta, _samplers(self.key))
         for index in indices:
             rng = np.random.default_rng([self.seed, int(self.stream), int(index)])
             yield self.model.simulator.mock(choose, rng)

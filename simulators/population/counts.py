@@ -4,6 +4,7 @@ The figures are those of the 3D-HST v4.1 COSMOS catalogues (H < 25), extended by
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ _MEDIAN_GAMMA = special.gammaincinv(_SHAPE, 0.5)
 PIVOT_MAGNITUDE, PIVOT_REDSHIFT = 22.5, 1.0
 
 
+@lru_cache(maxsize=16)
 def density(magnitude: float) -> float:
     """Galaxies per square arcsecond brighter than ``magnitude``."""
     return 10 ** float(np.interp(magnitude, _MAGNITUDES, _LOG_DENSITY))

@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from .parameters import Theta
 
 Sampler = Callable[[np.random.Generator], Any]
+Samplers = dict[tuple[str, float], Sampler]
+
+_MOST_KEPT = 2000  # samplers; a continuous context would ask for one for each mock
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,20 @@ class Choice:
 
 
 class Chooser:
-    """Draws latents at one set of parameters. ``record`` has each one's context and value; NaN if not drawn."""
+    """Draws latents at one set of parameters. ``record`` has each one's context and value; NaN if not drawn.
 
-    def __init__(self, latents: Mapping[str, Latent | Choice], theta: Mapping[str, float]) -> None:
+    Those with the same latents and parameters can share the ``samplers`` that they build.
+    """
+
+    def __init__(
+        self,
+        latents: Mapping[str, Latent | Choice],
+        theta: Mapping[str, float],
+        samplers: Samplers | None = None,
+    ) -> None:
         self._latents, self.theta = latents, theta
         self._rows = {name: row for row, name in enumerate(latents)}
-        self._samplers: dict[tuple[str, float], Sampler] = {}
+        self._samplers = {} if samplers is None else samplers
         self.start()
 
     def start(self) -> None:
@@ -77,8 +88,10 @@ class Chooser:
     def __call__(self, name: str, context: float, rng: np.random.Generator) -> Any:
         if (entry := self.record[self._rows[name]])[1] == entry[1]:
             raise ValueError(f"the latent {name!r} was drawn twice for one galaxy; declare one for each draw")
-        if (name, context) not in self._samplers:
-            self._samplers[name, context] = self._latents[name].sampler(self.theta, context)
-        value = self._samplers[name, context](rng)
+        if not (sampler := self._samplers.get((name, context))):
+            sampler = self._latents[name].sampler(self.theta, context)
+            if len(self._samplers) < _MOST_KEPT:
+                self._samplers[name, context] = sampler
+        value = sampler(rng)
         entry[0], entry[1] = context, value
         return value
