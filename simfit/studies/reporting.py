@@ -18,7 +18,10 @@ from .study import BiasStudy
 from .views import View
 
 _PAPER = {"multimode_area": "1.7", "intensity": "3.2", "deviation": "1.7"}  # Freeman et al. 2013, section 4.4
-_NAMES = {name: letter for letter, name in LETTERS.items()} | METHODS | {"truth": "Truth"}
+_NAMES = {
+    "statistic": {name: letter for letter, name in LETTERS.items()},
+    "method": METHODS | {"truth": "Truth"},
+}
 _AGAINST = {"sn_median": "S/N", "size_arcsec": "size", "ellipticity": "ellipticity"}
 _SHOWN = 8  # galaxies in a row
 
@@ -54,8 +57,11 @@ def _grid(
     """A row for each value of one column and a column for each of another; nothing for an empty table."""
     cells = {(row[down], row[across]): cell(row) for row in table}
     rows, columns = (list(dict.fromkeys(key[i] for key in cells)) for i in (0, 1))
-    header = ["", *(_NAMES.get(key, key) for key in columns)]
-    body = [[_NAMES.get(row, row), *(cells.get((row, column), "-") for column in columns)] for row in rows]
+    header = ["", *(_NAMES.get(across, {}).get(key, key) for key in columns)]
+    body = [
+        [_NAMES.get(down, {}).get(row, row), *(cells.get((row, column), "-") for column in columns)]
+        for row in rows
+    ]
     return [header, *body] if cells else []
 
 

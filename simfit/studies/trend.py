@@ -227,7 +227,8 @@ def trend(
         "redshifts": note,
         "columns": {name: flat(one, "line") for name, one in columns.items()},
     }
-    note = f"The table has {len(rows):,} galaxies{f', of which {lacking:,} have no redshift' * bool(lacking)}. {note}"
+    without = f", of which {lacking:,} have no redshift" * bool(lacking)
+    note = f"The table has {len(rows):,} galaxies{without}. {note}"
     return results.write(summary, {"trend.ecsv": binned}, _page(given, columns, binned, note))
 
 
