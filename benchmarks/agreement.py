@@ -1,4 +1,4 @@
-"""Median gaps to statmorph 0.7.2, and the asymmetry of symmetric galaxies at low S/N."""
+"""Median gaps to statmorph 0.7.3, and the asymmetry of symmetric galaxies at low S/N."""
 
 import os
 import warnings

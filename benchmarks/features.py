@@ -53,7 +53,7 @@ def speed(paths):
     pictures = [binned(path) for path in paths[:200]]
     run_statmorph(images[0], segmaps[0])
     simfit.features(pictures[0])
-    peer = cpu_ms(lambda: list(map(run_statmorph, images, segmaps)), len(images))
+    peer = cpu_ms(lambda: list(map(run_statmorph, images, segmaps, strict=True)), len(images))
     print(f"statmorph takes {peer:.0f} ms of CPU a stamp")
     cases = {
         "the bank, 120 px": partial(simfit.features, pictures, workers=1, polar=False),

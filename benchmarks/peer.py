@@ -1,4 +1,4 @@
-"""statmorph 0.7.2 on the eight statistics alone, and the stamps that both programs are timed on."""
+"""statmorph 0.7.3 on the eight statistics alone, and the stamps that both programs are timed on."""
 
 import time
 import warnings
@@ -57,4 +57,4 @@ def seconds(function, repeats=3):
 def statmorph_seconds(images, segmaps):
     """Time per stamp."""
     run_statmorph(images[0], segmaps[0])
-    return seconds(lambda: list(map(run_statmorph, images, segmaps)), 1) / len(images)
+    return seconds(lambda: list(map(run_statmorph, images, segmaps, strict=True)), 1) / len(images)

@@ -19,7 +19,7 @@ def bias(experiment: Source, output: Folder = None, **options: Any) -> Outcome:
     return run(experiment, output, fit_galaxies, **options)
 
 
-def run(experiment: Source, output: Folder = None, **options: Any) -> "Outcome | FitResult":
+def run(experiment: Source, output: Folder = None, **options: Any) -> Outcome | FitResult:
     """Run an experiment by the command that its sections call for: ``bias``, ``annotators``, ``classify`` or ``abc``.
 
     Parameters

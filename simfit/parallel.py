@@ -10,14 +10,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
 from .errors import InputError
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 Workers = int | Executor | None
 """A number of workers, any `concurrent.futures.Executor`, or None for a worker on every core."""
@@ -30,8 +27,8 @@ warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some j
 
 
 class _Inline(Executor):
-    def submit(self, fn: Callable[..., _Result], /, *args: Any, **kwargs: Any) -> Future[_Result]:
-        future: Future[_Result] = Future()
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
         future.set_result(fn(*args, **kwargs))
         return future
 
@@ -80,15 +77,15 @@ def _executor(workers: Workers, threads: bool) -> Iterator[tuple[Executor, int]]
             raise
 
 
-def ordered_map(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: Workers, *, threads: bool = False
-) -> Iterator[_Result]:
+def ordered_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: Workers, *, threads: bool = False
+) -> Iterator[Result]:
     """``function`` of each item, in order. Items are taken only as workers come free, to bound memory.
 
     Local workers are processes, or with ``threads`` threads, which suit kernels that release the GIL.
     """
     with _executor(workers, threads) as (executor, in_flight):
-        pending: deque[Future[_Result]] = deque()
+        pending: deque[Future[Result]] = deque()
         try:
             for item in items:
                 pending.append(executor.submit(function, item))
@@ -101,12 +98,12 @@ def ordered_map(
                 future.cancel()
 
 
-def completed(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], workers: Workers
-) -> Iterator[tuple[int, _Result]]:
+def completed[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: Workers
+) -> Iterator[tuple[int, Result]]:
     """Each item's index and result as soon as it is ready, so that it can be saved before a slower one is."""
     with _executor(workers, False) as (executor, in_flight):
-        numbered, pending = enumerate(items), dict[Future[_Result], int]()
+        numbered, pending = enumerate(items), dict[Future[Result], int]()
         try:
             while True:
                 for index, item in itertools.islice(numbered, in_flight - len(pending)):

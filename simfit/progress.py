@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
-
-_Part = TypeVar("_Part")
 
 
 @contextmanager
@@ -22,9 +20,9 @@ def progress(description: str | None, total: int | None = None) -> Iterator[Call
         bar.update(task, total=1, completed=1)
 
 
-def counted(
-    parts: Iterable[_Part], description: str, total: int | None, size: Callable[[Any], int] = len
-) -> Iterator[_Part]:
+def counted[Part](
+    parts: Iterable[Part], description: str, total: int | None, size: Callable[[Any], int] = len
+) -> Iterator[Part]:
     """The parts as they come, while a bar counts their rows."""
     with progress(description, total) as advance:
         for part in parts:

@@ -14,12 +14,9 @@ settings.load_profile("quick")
 
 
 def pytest_sessionstart(session):
-    """Compile the engine and import ArviZ once, before the processes that share out the tests race to.
-
-    ArviZ writes a stamp file on its first import of the day, and fails if another process is doing the same.
-    """
+    """Compile the engine once, before each of the processes that share out the tests would."""
     if not hasattr(session.config, "workerinput"):
-        code = "import arviz, simfit; simfit.measure([[0.0]], [[1]]); simfit.measure([[0.0]])"
+        code = "import simfit; simfit.measure([[0.0]], [[1]]); simfit.measure([[0.0]])"
         subprocess.run([sys.executable, "-W", "ignore", "-c", code], check=True)
 
 

@@ -1,4 +1,4 @@
-"""Agreement with statmorph 0.7.2 where it is right."""
+"""Agreement with statmorph 0.7.3 where it is right."""
 
 import warnings
 

@@ -20,7 +20,7 @@ _BY_NAME = {"import_module", "__import__", "resolve_name", "spec_from_file_locat
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 
 
-def fresh_function(name: str, folder: Path) -> tuple[Function, "Imports"]:
+def fresh_function(name: str, folder: Path) -> tuple[Function, Imports]:
     """``module:name``, sought in ``folder`` first, which will be imported afresh; and what it imports."""
     with searching(folder):
         imports = Imports(re.split("[.:]", name)[0])
@@ -118,7 +118,7 @@ def _imported(file: Path) -> Iterator[str]:
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError):  # compiled, or broken, which importing it will report
+    except SyntaxError, ValueError:  # compiled, or broken, which importing it will report
         return
     for node in nodes:
         match node:

@@ -5,7 +5,7 @@ import hashlib
 import pickle
 import sys
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -17,12 +17,11 @@ from simulators.population.parts import Packed, Part
 
 from .imports import Imports, fresh_function
 
-_Kind = TypeVar("_Kind", bound=Part)
 _TAKEN = "merger_fraction", "merger_rate_per_gyr", "chain", "draw"  # by results
 _REDSHIFTS = np.array([[0.0], [0.5], [1.0], [3.0], [10.0]])
 
 
-def own_part(given: Any, kind: type[_Kind], folder: Path) -> _Kind:
+def own_part[Kind: Part](given: Any, kind: type[Kind], folder: Path) -> Kind:
     """A part from its class, an instance, or the ``module:name`` of either, sought in ``folder`` first."""
     source = None
     if isinstance(given, str):

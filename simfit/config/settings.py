@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 import yaml
@@ -99,9 +99,6 @@ def _files(key: str, value: Any) -> Iterator[tuple[str, Path]]:
             yield from _files(f"{key}.{name}".lstrip("."), item)
 
 
-_Schema = TypeVar("_Schema", bound=Schema)
-
-
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, where YAML would keep the last in silence, and aliases that could multiply."""
 
@@ -147,7 +144,7 @@ for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 
 
-def load(given: Source, schema: type[_Schema]) -> _Schema:
+def load[S: Schema](given: Source, schema: type[S]) -> S:
     """Read and check an experiment. Paths in a file are relative to its folder, and others to the working one."""
     if isinstance(given, Mapping):
         return validate(given, schema, Path.cwd(), "")
@@ -175,7 +172,7 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path} is not YAML in UTF-8") from error
 
 
-def validate(data: Any, schema: type[_Schema], folder: Path, where: str) -> _Schema:
+def validate[S: Schema](data: Any, schema: type[S], folder: Path, where: str) -> S:
     """Check settings, naming the first key at fault after ``where``. Paths are relative to ``folder``."""
     try:
         return schema.model_validate(data, context={"folder": folder})

@@ -34,7 +34,7 @@ class Strata:
     second: NDArray
 
     @classmethod
-    def matching(cls, covariates: NDArray, second: NDArray) -> "Strata":
+    def matching(cls, covariates: NDArray, second: NDArray) -> Strata:
         """Halve the rows, along whichever column of ``covariates`` is widest, until the groups are small or narrow."""
         if second.all() or not second.any():
             return cls(np.full(len(second), -1), second)

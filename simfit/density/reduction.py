@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-Reduction = Callable[[NDArray], NDArray]
+type Reduction = Callable[[NDArray], NDArray]
 
 _TAIL = 0.002  # of the rows at each end share one score, so that no outlier has a large one
 _ODDS_LIMIT = 5.0  # beyond it a network's confidence is noise, and would stretch the axis

@@ -141,7 +141,7 @@ def _stamps(fit: BankFit, catalogue: Table) -> Section:
         captions += [f"{galaxies.ids[row]}: {magnitudes[row]:.1f} mag" for row in rows]
         for row in rows:
             alike = np.argsort(np.abs(mocks.targets["magnitude"] - magnitudes[row]))[:_ALIKE]
-            match = rng.choice(alike, p=weights[alike] / weights[alike].sum())
+            match = int(rng.choice(alike, p=weights[alike] / weights[alike].sum()))
             images.append(mocks.image(match))
             captions.append("fitted merger" if mocks.truth["merger"][match] else "fitted mock")
     likeliest = used[np.argsort(-catalogue["merger_probability"][used])[:_SHOWN]]

@@ -21,7 +21,7 @@ from .priors import Priors
 from .reach import Reach, spread
 from .smc import Adjust, abc_smc
 
-Simulate = Callable[[NDArray, np.random.Generator], Any]
+type Simulate = Callable[[NDArray, np.random.Generator], Any]
 
 _SMALLEST_BUDGET = 1000
 

@@ -13,8 +13,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Theta = Mapping[str, Any]
-Probability = Callable[[Theta, NDArray, NDArray], NDArray]
+type Theta = Mapping[str, Any]
+type Probability = Callable[[Theta, NDArray, NDArray], NDArray]
 """(theta, context, value) to the probability or density of that value, broadcasting over all three."""
 
 _LANES = 64  # parameter sets reweighted in one pass over the bank

@@ -41,5 +41,9 @@ def choose(
     """For models that were equally likely beforehand."""
     values, errors = np.transpose([log_evidence(*model, rng) for model in models.values()])
     return dict(
-        zip(models, map(Evidence, special.softmax(values), values - values.max(), errors), strict=True)
+        zip(
+            models,
+            map(Evidence, special.softmax(values), values - values.max(), errors, strict=True),
+            strict=True,
+        )
     )

@@ -11,7 +11,7 @@ from .posterior import Posterior
 from .priors import Priors
 from .proposals import Mixture
 
-LogLikelihood = Callable[[NDArray], NDArray]
+type LogLikelihood = Callable[[NDArray], NDArray]
 """Parameters of shape (k, parameters) to k log likelihoods."""
 
 _CHAIN_LENGTHS = 50  # autocorrelation times that a chain must span

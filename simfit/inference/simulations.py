@@ -25,7 +25,7 @@ class Accepted(NamedTuple):
         """The entries of the data that every simulation gives exactly."""
         return np.count_nonzero(self.offsets, axis=0) == 0
 
-    def take(self, rows: NDArray) -> "Accepted":
+    def take(self, rows: NDArray) -> Accepted:
         return Accepted(*(part[rows] for part in self))
 
 

@@ -27,7 +27,7 @@ from .files import FORMAT, check_folder, check_replaceable, is_ours, read_summar
 _LIBRARIES = ("astropy", "emcee", "galsim", "numba", "numpy", "scikit-learn", "scipy", "sep")
 
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 """A summary.json's content. Only users and this module read it; the rest of simfit passes named results."""
 
 Folder = str | PathLike | None
@@ -144,7 +144,7 @@ class Results:
             return theirs == (self.command, self.inputs, _choices(self.settings)) and all(
                 map(is_ours, existing)
             )
-        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        except OSError, ValueError, KeyError, TypeError, AttributeError:
             return False
 
     def write(self, summary: Json, tables: dict[str, Table], page: Page) -> Outcome:

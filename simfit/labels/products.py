@@ -23,7 +23,7 @@ CHOSEN = "chosen in training"
 _BINS = np.array([0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95])
 
 
-Measures = dict[str, Spread]
+type Measures = dict[str, Spread]
 
 
 class QuestionScores(NamedTuple):

@@ -19,7 +19,7 @@ from .predictors import is_feature
 from .products import QuestionScores
 from .schema import Classification, Labelled
 
-Questions = Mapping[str, QuestionScores]
+type Questions = Mapping[str, QuestionScores]
 
 _TITLES = {
     "sets": "Sets of statistics",

@@ -10,7 +10,7 @@ from ..inference.posterior import Estimate
 from ..learning.scores import Spread
 from .panels import Repeat
 
-Ranges = dict[str, float]
+type Ranges = dict[str, float]
 """The fields of an `Estimate` and of a `Spread`, over the repeats."""
 
 

@@ -51,7 +51,7 @@ def _total(value: Any) -> Any:
         return tuple(map(str, map(_text, _listed(value))))
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return tuple(name.strip() for name in str(value).split("+"))
     if not 0 < number < math.inf:
         raise ValueError("must be a number above 0, a column or a list of columns")

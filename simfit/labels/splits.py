@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from ..progress import counted
 from .methods import METHODS
 
 _CHUNK = 5
-_Result = TypeVar("_Result")
 
 
 class SplitScores(NamedTuple):
@@ -73,13 +72,13 @@ class Trial:
         )
 
 
-def _run_chunk(task: tuple[Callable[[int], _Result], range]) -> list[_Result]:
+def _run_chunk[Result](task: tuple[Callable[[int], Result], range]) -> list[Result]:
     return [task[0](index) for index in task[1]]
 
 
-def repeat(
-    jobs: Iterable[Callable[[int], _Result]], count: int, times: int, workers: Workers, description: str
-) -> list[list[_Result]]:
+def repeat[Result](
+    jobs: Iterable[Callable[[int], Result]], count: int, times: int, workers: Workers, description: str
+) -> list[list[Result]]:
     """The results of each of ``count`` jobs for the indices up to ``times``."""
     tasks = ((job, range(i, min(i + _CHUNK, times))) for job in jobs for i in range(0, times, _CHUNK))
     results = list(chain(*counted(ordered_map(_run_chunk, tasks, workers), description, count * times)))

@@ -204,4 +204,4 @@ def _some(values: NDArray, count: int) -> NDArray:
 
 def image_classifier() -> Pipeline:
     """The default for image features: kernel logistic regression, which leans on the polar family after the bank."""
-    return make_pipeline(SoftScaler(len(NAMES)), KernelMap(), LogisticRegression(C=30, max_iter=1000))
+    return make_pipeline(SoftScaler(len(NAMES)), KernelMap(), LogisticRegression(alpha=1 / 30, max_iter=1000))

@@ -22,7 +22,7 @@ from ..survey.inputs import Inputs, cube_ids
 from ..survey.sources import Measured, Measurer, Source, join
 from .measurement import tabulate
 
-Observer = Callable[[str, Source, np.void, int], None]
+type Observer = Callable[[str, Source, np.void, int], None]
 """Sees each source as it is measured: its file's id, then as for `Measurer.on_source`."""
 
 _MEASURED = "|".join([*COLUMNS, "ra", "dec", "magnitude"])

@@ -3,23 +3,22 @@
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Bools = NDArray[np.bool_]
-Ints = NDArray[np.int32]
-Labels = NDArray[np.int64]
-Box = tuple[int, int, int, int]
+type Floats = NDArray[np.float64]
+type Bools = NDArray[np.bool_]
+type Ints = NDArray[np.int32]
+type Labels = NDArray[np.int64]
+type Box = tuple[int, int, int, int]
 """Rows ``y0:y1`` and columns ``x0:x1``, as ``(y0, y1, x0, x1)``."""
 
 at_run_time: Callable[[int], int] = np.int64  # type: ignore[assignment]
 """Hides a constant from Numba, which would compile a kernel again for each value that it is called with."""
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks unusable pixels.
 _OPTIONS: dict[str, Any] = {
@@ -40,15 +39,15 @@ ENGINE = source_digest(Path(__file__).parent)
 """Identifies this engine: it changes whenever any kernel does."""
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that other kernels call."""
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))
 
 
-def entry_point(function: _Function) -> _Function:
+def entry_point[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls, and cache it on disk with the kernels it uses.
 
     Numba only notices edits to the function's own file, so the cache is also named after `ENGINE`.
     """
     function.__qualname__ += f"_{ENGINE}"
-    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """A table in columns, between empty lines."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n" + "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows) + "\n"
+    return (
+        "\n" + "\n".join("   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows) + "\n"
+    )
 
 
 def number(value: float | None, form: str) -> str:

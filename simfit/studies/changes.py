@@ -92,7 +92,7 @@ def limit(x: NDArray, change: NDArray, tolerance: float) -> Limit:
 
     A bin counts against the statistic only if its mean is also two standard errors from zero.
     """
-    count = min(np.sum(np.isfinite(x) & np.isfinite(change)) // _PER_LIMIT_BIN, _LIMIT_BINS)
+    count = min(int(np.sum(np.isfinite(x) & np.isfinite(change))) // _PER_LIMIT_BIN, _LIMIT_BINS)
     if count < 2:
         return Limit("unknown")
     bins = binned(x, change, count)

@@ -31,7 +31,7 @@ _TRAINING = 4000  # mocks; with fewer, the threshold suits their noise and false
 _TRAINING_MIX = 0.5  # of them are mergers, which measures sensitivity and specificity equally well
 _COLUMNS = ("condition", "method", "n", "fraction", "lo68", "hi68", "lo95", "hi95")
 
-Counter = Callable[[NDArray], NDArray]
+type Counter = Callable[[NDArray], NDArray]
 """Says which `TARGET` records are mergers."""
 
 CUTS: dict[str, Counter] = {
@@ -50,7 +50,7 @@ class Fitted(Protocol):
     def check(self) -> Check: ...
 
 
-Fitter = Callable[[Experiment, ForwardModel, Galaxies, Workers], Fitted]
+type Fitter = Callable[[Experiment, ForwardModel, Galaxies, Workers], Fitted]
 """Fits measured galaxies. The caller supplies it, since studies know nothing of how that is done."""
 
 

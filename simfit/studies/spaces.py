@@ -43,7 +43,7 @@ class ReducedSpace:
             raise InputError(f"weights must be {len(points):,} finite numbers, none negative")
         if not (used := np.isfinite(points[:, 0]) & (shares > 0)).any():
             raise InputError("no galaxy has both a statistic and a weight")
-        return with_floor(self.kde(points[used], shares[used]), used.sum())
+        return with_floor(self.kde(points[used], shares[used]), int(used.sum()))
 
 
 def reduce(*tables: Any, columns: Sequence[str] = (), components: int = 3) -> ReducedSpace:

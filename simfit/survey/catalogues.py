@@ -40,7 +40,7 @@ class Catalogue:
     table: Table
     ids: list[str]
     pixels: NDArray | None
-    sky: "SkyCoord | None"
+    sky: SkyCoord | None
     columns: dict[str, str]
 
     @property
@@ -66,7 +66,7 @@ class Catalogue:
         cells = texts(self.table, name) if name else self.ids
         return np.array([int(cell) if re.fullmatch(r"\d{1,15}", cell) else 0 for cell in cells]), bool(name)
 
-    def positions(self, image: "ImageFile", *, only_image: bool) -> NDArray:
+    def positions(self, image: ImageFile, *, only_image: bool) -> NDArray:
         """Pixel positions on an image, shape (2, n). Sky positions are preferred, since they suit any image."""
         if self.sky is not None and image.wcs is not None:
             if not image.wcs.has_distortion:

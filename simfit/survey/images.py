@@ -94,7 +94,7 @@ class ImageFile:
     plane: int | None = None
 
     @cached_property
-    def wcs(self) -> "WCS | None":
+    def wcs(self) -> WCS | None:
         """The celestial WCS, if there is one."""
         axes = [axis for axis in range(1, 5) if self.header.get(f"NAXIS{axis}", 1) > 1][:2]
         if len(axes) < 2 or f"CTYPE{axes[0]}" not in self.header:
@@ -113,7 +113,7 @@ class ImageFile:
                 header.remove(key, remove_all=True, ignore_missing=True)
             try:
                 wcs = WCS(header, hdus, naxis=2 if axes == [1, 2] else axes)
-            except (ValueError, KeyError, MemoryError):  # wcslib reports some bad headers as out of memory
+            except ValueError, KeyError, MemoryError:  # wcslib reports some bad headers as out of memory
                 return None
         return wcs if wcs.has_celestial else None
 

@@ -51,7 +51,7 @@ def pixel_positions(table: Table) -> tuple[NDArray | None, str]:
     return None, ""
 
 
-def sky_positions(table: Table) -> tuple["SkyCoord | None", str]:
+def sky_positions(table: Table) -> tuple[SkyCoord | None, str]:
     """The positions, and words for the columns that held them."""
     names = _bare_names(table)
     pair = next((pair for pair in _SKY if set(pair) <= names.keys()), None) or _only_other_pair(names)

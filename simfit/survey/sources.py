@@ -52,7 +52,7 @@ class Measured(NamedTuple):
     rows: NDArray
     errors: NDArray
 
-    def take(self, index: NDArray) -> "Measured":
+    def take(self, index: NDArray) -> Measured:
         return Measured(*(part[index] for part in self))
 
 

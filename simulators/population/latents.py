@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from .parameters import Theta
 
-Sampler = Callable[[np.random.Generator], Any]
-Samplers = dict[tuple[str, float], Sampler]
+type Sampler = Callable[[np.random.Generator], Any]
+type Samplers = dict[tuple[str, float], Sampler]
 
 _MOST_KEPT = 2000  # samplers; a continuous context would ask for one for each mock
 

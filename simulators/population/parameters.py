@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-Theta = Mapping[str, Any]
+type Theta = Mapping[str, Any]
 """Parameter values by name: numbers, or arrays with an entry for each of several sets of parameters."""
 
 _FIT_TRUSTED = 0.55  # a quick fit knows a share only roughly, so the rest of the weight goes to an even mix

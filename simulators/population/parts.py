@@ -25,7 +25,7 @@ ROLES = "", "companion_"
 class Circumstances(NamedTuple):
     """What a fit's data and images leave room for."""
 
-    library: "Library | None" = None
+    library: Library | None = None
     real_sky: bool = False
     one_redshift: bool = False
 
@@ -44,7 +44,7 @@ class Packed(NamedTuple):
     digest: str
 
 
-def _unpack(packed: Packed) -> "Part":
+def _unpack(packed: Packed) -> Part:
     part = pickle.loads(packed.content)
     object.__setattr__(part, "packed", packed)
     return part
@@ -66,7 +66,7 @@ class Member(NamedTuple):
         For random numbers that no parameter affects.
     """
 
-    galaxy: "Galaxy"
+    galaxy: Galaxy
     redshift: float
     merger: bool
     draw: Callable[..., Any]
@@ -115,7 +115,7 @@ class Part:
         """Each parameter's default."""
         return {name: parameter.default for name, parameter in self.parameters.items()}
 
-    def shape(self, member: Member, scene: "Scene") -> "Galaxy":
+    def shape(self, member: Member, scene: Scene) -> Galaxy:
         """The galaxy as it should be drawn. Light of any other kind can be added to ``scene``."""
         return member.galaxy
 

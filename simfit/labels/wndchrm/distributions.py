@@ -70,7 +70,7 @@ def positive_gini(ordered: Floats) -> Floats:
 
 
 MULTISCALE = FeatureFamily(
-    "multiscale", multiscale_histograms, list(map("{}_of_{}".format, _BIN, _BINS)), ordered=True
+    "multiscale", multiscale_histograms, list(map("{}_of_{}".format, _BIN, _BINS, strict=True)), ordered=True
 )
 PIXELS = FeatureFamily("pixels", pixel_statistics, labels("mean median std min max"), ordered=True)
 GINI = FeatureFamily("gini", positive_gini, ["coefficient"], ordered=True)

@@ -47,7 +47,7 @@ def _overall(image: Floats, galaxy: Ellipse, brightness: float) -> Measures:
 def _groups(picture: Floats) -> dict[str, Measures]:
     image = picture - np.median(border(picture))
     galaxy = find_galaxy(image)
-    brightness = _INSIDE @ abs(rings(image, galaxy, _INSIDE)).mean(axis=1) / _INSIDE.sum() or 1.0
+    brightness = float(_INSIDE @ abs(rings(image, galaxy, _INSIDE)).mean(axis=1) / _INSIDE.sum()) or 1.0
     (near, ellipse), (far, wide) = (_stamps(image, galaxy, reach, brightness) for reach in (NEAR, FAR))
     return {
         "overall": _overall(image, galaxy, brightness),

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +86,7 @@ def _write_parquet(path: Path, heading: Table, pieces: _Pieces) -> None:
     metadata["table_meta_yaml"] = "\n".join(get_yaml_from_table(heading))
     schema = pa.schema([(name, pa.from_numpy_dtype(kind)) for name, kind in kinds.items()], metadata)
     with ParquetWriter(path, schema, use_dictionary=False, write_statistics=False) as writer:
-        while some := list(islice(pieces, _ROW_GROUP)):
+        for some in batched(pieces, _ROW_GROUP, strict=False):
             records, values = map(np.concatenate, zip(*some, strict=True))
             columns = [
                 *(records[name].tolist() for name in records.dtype.names or ()),

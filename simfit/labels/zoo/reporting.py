@@ -14,7 +14,7 @@ from ..methods import METHODS
 from ..reporting import galleries
 from .protocol import SampleScores
 
-Tasks = Mapping[str, list[SampleScores]]
+type Tasks = Mapping[str, list[SampleScores]]
 
 _FAMILIES = 4
 _KEY = "task", "fractions", "agreement"

@@ -19,7 +19,7 @@ from ..votes import share
 END = "end"
 _ROUNDING = 1e-6
 
-Fractions = Mapping[str, NDArray]
+type Fractions = Mapping[str, NDArray]
 """For each task, the share of its votes for each answer, shape (n, answers); NaN where nobody was asked."""
 
 
