@@ -100,7 +100,8 @@ class Function:
     ) -> NDArray:
         function = self.resolve()
         with searching(self.folder):
-            image = np.asarray(function(dict(theta), conditions, instrument, rng), np.float32)
+            # A copy, since the function may draw every mock into one array.
+            image = np.array(function(dict(theta), conditions, instrument, rng), np.float32)
         if image.ndim != 2 or not image.size or not np.isfinite(image).all():
             raise ValueError("it must return one image with no NaN")
         return image

@@ -17,6 +17,7 @@ import simulators
 
 ROOT = Path(__file__).parents[1]
 EXPORTED = {name: getattr(package, name) for package in (simfit, simulators) for name in package.__all__}
+WHOLE_FITS = "calibrate", "infer", "FitResult"
 CAMERA = simulators.preset("hst-wfc3-f160w")
 EXPERIMENT = {**SMALL, **TINY}
 
@@ -34,7 +35,9 @@ def stamps():
     )
 
 
-@pytest.mark.parametrize("name", EXPORTED)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name in WHOLE_FITS)) for name in EXPORTED]
+)
 def test_every_exported_name_has_an_example_that_runs(name, stamps):
     given = {
         **EXPORTED,

@@ -51,6 +51,7 @@ def dask(tmp_path_factory):
         )
 
 
+@pytest.mark.slow
 def test_a_bank_survives_a_killed_worker_and_equals_the_local_one(dask, tmp_path, monkeypatch):
     experiment = load_experiment(Path(__file__).parents[1] / "experiments" / "merger_frac.yaml")
     batch = replace(survey_batch(experiment, ForwardModel.from_experiment(experiment)), size=1500)

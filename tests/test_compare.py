@@ -89,6 +89,7 @@ def test_matched_samples_give_each_group_one_weight(seed, columns, decimals):
     assert not weights[:, ~matched].any()
 
 
+@pytest.mark.slow
 def test_a_tenth_of_pairs_is_told_from_a_quarter():
     def measured(seed, fraction):
         observed, model = (

@@ -12,6 +12,7 @@ from simfit.fit.direct import DirectSampler
 from simfit.fit.plan import FitPlan
 from simfit.fit.problem import DensityProblem
 from simfit.samples.forward import ForwardModel
+from simfit.samples.surveys import survey_batch
 
 BLOBS = """
 import numpy as np
@@ -47,6 +48,7 @@ def test_direct_surveys_agree_with_the_bank(tmp_path):
         assert direct.mean() == pytest.approx(banked.mean(), abs=1.2 * banked.std())
 
 
+@pytest.mark.slow
 def test_a_users_simulator(cli):
     Path("blobs.py").write_text(BLOBS)
     summary = simfit.run(write(".", **OWN), "out", workers=1).summary
@@ -69,6 +71,26 @@ def test_direct_mode_recovers_the_fraction(cli):
     assert abs(fraction["median"] - summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.45
     assert (summary["sampler"]["converged"], summary["sampler"]["failed_mocks"]) == (True, 0)
     assert "surveys rendered afresh" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_simulator_may_draw_every_mock_into_one_array(tmp_path):
+    reused = """
+CANVASES = {}
+
+def into_canvas(*given):
+    image = blob(*given)
+    canvas = CANVASES.setdefault(image.shape, np.empty(image.shape, np.float32))
+    canvas[:] = image
+    return canvas
+"""
+    (tmp_path / "blobs.py").write_text(BLOBS + reused)
+    sizes = []
+    for name in ("blob", "into_canvas"):
+        model = {**OWN["model"], "simulator": f"blobs:{name}"}
+        experiment = load_experiment(write(tmp_path, **{**OWN, "model": model}))
+        sizes.append(survey_batch(experiment, ForwardModel.from_experiment(experiment)).measure(range(8)))
+    np.testing.assert_array_equal(*(one["target"]["size"] for one in sizes))
+    assert len(set(sizes[1]["target"]["size"])) > 4
 
 
 def test_simulate_says_why_mocks_were_left_out(cli):

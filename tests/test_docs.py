@@ -98,6 +98,7 @@ def test_python_examples_run(page):
     assert made.keys() - given.keys() - {"__builtins__"}
 
 
+@pytest.mark.slow
 def test_the_tutorial(cli, short_chains):
     page, (stamps, _) = ROOT / "docs/tutorial.md", galaxies(36)
     for stamp in stamps[::4]:

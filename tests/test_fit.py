@@ -78,6 +78,7 @@ def test_emcee_agrees_and_renders_nothing_new(fitted, cache, cli):
         {"space": "statistics", "statistics": ["A", "I", "D"], "divergence": "js"},
     ],
 )
+@pytest.mark.slow
 def test_other_spaces_and_divergences(fitted, tmp_path, comparison, short_chains):
     fraction = simfit.run(write(tmp_path, comparison=comparison), tmp_path / "out").summary["merger_fraction"]
     assert abs(fraction["median"] - fitted.summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.3
@@ -99,6 +100,7 @@ def test_another_experiments_results_are_kept(fitted, cli):
     assert "--overwrite" in printed
 
 
+@pytest.mark.slow
 def test_mocks_depend_on_neither_the_workers_nor_a_damaged_cache(tmp_path, monkeypatch):
     experiment = load_experiment(write(tmp_path))
     batch, runs = survey_batch(experiment, ForwardModel.from_experiment(experiment)), []

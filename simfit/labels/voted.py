@@ -57,7 +57,7 @@ class Voted:
         if not rows:
             raise InputError(" ".join(warnings))
         if lost := np.sum(~usable & (self.match.rows >= 0)):
-            warnings.append(f"{lost:,} galaxies with votes have no statistics, and are left out.")
+            warnings.append(f"Galaxies with votes but no statistics are left out: {lost:,} in all.")
         return rows, warnings
 
 

@@ -18,6 +18,9 @@ EXTENT = 1.5
 
 _CLEARLY = 1.5  # times ETA, above which a rough ratio settles that the Petrosian radius lies farther out
 
+type _Point = tuple[float, float]
+"""A radius and `_excess` there, which is NaN if it is not yet known."""
+
 
 class Aperture(NamedTuple):
     """A family of concentric ellipses."""
@@ -114,19 +117,26 @@ def annulus(sums: Floats, aperture: Aperture, inner: float, outer: float) -> tup
 
 
 @kernel
-def _excess(sums: Floats, aperture: Aperture, a: float, target: float) -> float:
-    """Positive inside the radius sought: the one that holds flux ``target``, or for NaN the Petrosian."""
-    flux, area = enclosed(sums, aperture, a)
-    if target == target:
-        return target - flux
-    ring, ring_area = annulus(sums, aperture, a - 0.5, a + 0.5)
-    return ring / ring_area - ETA * flux / area if ring_area > 1e-6 else np.nan
+def _over_eta(inside: tuple[float, float], ring: tuple[float, float]) -> float:
+    """The mean in a ring less `ETA` of the mean inside it, from the flux and area of each."""
+    return ring[0] / ring[1] - ETA * inside[0] / inside[1] if ring[1] > 1e-6 else np.nan
 
 
 @kernel
-def _root(sums: Floats, aperture: Aperture, low: float, high: float, target: float) -> float:
+def _excess(sums: Floats, aperture: Aperture, a: float, target: float) -> float:
+    """Positive inside the radius sought: the one that holds flux ``target``, or for NaN the Petrosian."""
+    inside = enclosed(sums, aperture, a)
+    if target == target:
+        return target - inside[0]
+    return _over_eta(inside, annulus(sums, aperture, a - 0.5, a + 0.5))
+
+
+@kernel
+def _root(sums: Floats, aperture: Aperture, inner: _Point, outer: _Point, target: float) -> float:
     """The zero of `_excess` in a bracket, by the Illinois method; NaN if it is no bracket."""
-    at_low, at_high = _excess(sums, aperture, low, target), _excess(sums, aperture, high, target)
+    (low, at_low), (high, at_high) = inner, outer
+    if at_low != at_low:
+        at_low = _excess(sums, aperture, low, target)
     if not at_low > 0.0 >= at_high:
         return np.nan
     for _ in range(40):
@@ -149,19 +159,21 @@ def petrosian_radius(sums: Floats, aperture: Aperture) -> float:
     Masked pixels leave the areas. NaN if the profile never falls that far on the image.
     """
     flux, area = enclosed(sums, aperture, 0.5)
-    above = 0.0
+    above = 0.0, np.nan
     for step in range(1, sums.shape[0] + sums.shape[1]):
         a = float(step)
         flux_out, area_out = enclosed(sums, aperture, a + 0.5)
-        if area_out - area > 1e-6:
+        ring = flux_out - flux, area_out - area
+        if ring[1] > 1e-6:
             # The mean inside ``a`` is near that of the annulus' two edges, so most steps need no more.
-            clear = (flux_out - flux) / (area_out - area) > _CLEARLY * ETA * (flux + flux_out) / (
+            clear = flux_out > 0.0 and ring[0] / ring[1] > _CLEARLY * ETA * (flux + flux_out) / (
                 area + area_out
             )
-            if flux_out > 0.0 and (clear or _excess(sums, aperture, a, np.nan) > 0.0):
-                above = a
-            elif above > 0.0:
-                return _root(sums, aperture, above, a, np.nan)
+            excess = np.nan if clear else _over_eta(enclosed(sums, aperture, a), ring)
+            if clear or (flux_out > 0.0 and excess > 0.0):
+                above = a, excess
+            elif above[0] > 0.0:
+                return _root(sums, aperture, above, (a, excess), np.nan)
         flux, area = flux_out, area_out
     return np.nan
 
@@ -172,10 +184,11 @@ def radius_holding(sums: Floats, aperture: Aperture, flux: float, start: float, 
     if not flux > 0.0:
         return np.nan
     step = max(1.0, limit / 16.0)
-    low = start
-    while low < limit:
-        high = min(low + step, limit)
-        if enclosed(sums, aperture, high)[0] >= flux:
+    low = start, np.nan
+    while low[0] < limit:
+        a = min(low[0] + step, limit)
+        high = a, _excess(sums, aperture, a, flux)
+        if high[1] <= 0.0:
             return _root(sums, aperture, low, high, flux)
         low = high
     return np.nan

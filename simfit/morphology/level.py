@@ -14,8 +14,9 @@ _LEAST, _STEADY = 0.25, 5.0  # times sigma and its own variation, which a galaxy
 def _total_in(image: Floats, box: Box) -> tuple[float, int]:
     flux, n = 0.0, 0
     for y in range(box[0], box[1]):
-        more, usable = total(image[y, box[2] : box[3]])
-        flux, n = flux + more, n + usable
+        for x in range(box[2], box[3]):  # slicing so short a row would cost more than summing it
+            usable = image[y, x] == image[y, x]
+            flux, n = flux + (image[y, x] if usable else 0.0), n + usable
     return flux, n
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .jit import Bools, Box, Floats, Ints, Labels, at_run_time, kernel
 
-_SHORT = 24  # values that insertion sorts faster than buckets do
+_SHORT = 32  # values that insertion sorts faster than buckets do
 _MAGNITUDE = 2**63 - 1  # a float's bits but for its sign
 
 

@@ -49,9 +49,10 @@ def _is_sharp(values: Floats, at: int, step: int, sign: float, sigma: float) -> 
 @kernel
 def _excess(image: Floats, at: int, known: Floats) -> float:
     """A pixel less the median of the 5 x 5 around it. ``known`` remembers the answers."""
-    if known[at] != known[at] and image.ravel()[at] == image.ravel()[at]:
+    if known[at] != known[at]:
         y, x = divmod(at, image.shape[1])
-        known[at] = image[y, x] - median(crop(image, (y - 2, y + 3, x - 2, x + 3), np.nan))
+        if image[y, x] == image[y, x]:
+            known[at] = image[y, x] - median(crop(image, (y - 2, y + 3, x - 2, x + 3), np.nan))
     return known[at]
 
 
@@ -67,7 +68,10 @@ def _outline(image: Floats, seed: int, sign: float, least: float, sigma: float, 
     while done < n < _LONGEST:
         for step in neighbour_steps(image.shape[1]):
             at = at_run_time(members[done] + step)
-            if not inside[at] and sign * _excess(image, at, known) >= least:
+            if inside[at]:
+                continue
+            excess = known[at] if known[at] == known[at] else _excess(image, at, known)  # spares a call
+            if sign * excess >= least:
                 sharp = sigma != sigma
                 for along in (at_run_time(1), width):
                     sharp = sharp or _is_sharp(values, at, along, sign, sigma)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import batched, chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from .galaxies import Galaxies, places
 from .stamps import Stamps
 
 CHUNK = 250  # mocks: about a second of work, which is all that a stop loses
+_TOGETHER = 16  # mocks drawn before any is measured, so that each step's code stays in the processor's cache
 _LONGEST_ERROR = 1000  # bytes; every record of a chunk takes the room of its longest
 _ERRORS_SHOWN = 3
 TRUTH = np.dtype(
@@ -101,7 +102,8 @@ class Batch:
         """
         rows, failed = [], np.zeros(1, TARGET)
         failed["outcome"] = FAILED
-        for index, mock in zip(indices, self.mocks(indices), strict=True):
+        mocks = chain.from_iterable(batched(self.mocks(indices), _TOGETHER, strict=False))
+        for index, mock in zip(indices, mocks, strict=True):
             target = failed if mock.error else self.model.measure(Planes(mock.image), mock.truth.redshift)
             error = mock.error.encode(errors="replace")[:_LONGEST_ERROR]
             rows.append((index, target[0], tuple(mock.truth), mock.latents, error))
