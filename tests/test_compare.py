@@ -32,6 +32,7 @@ def sample(rng, n, redshift=1.0, shift=0.0):
 
 
 @pytest.mark.parametrize(("redshift", "match"), [(1.0, ()), (1.6, "redshift")])
+@pytest.mark.slow
 def test_false_alarms(redshift, match):
     rng = np.random.default_rng(0)
     p_values = [

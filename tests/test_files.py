@@ -225,6 +225,7 @@ def test_a_fit_takes_a_pair_in_a_mosaic_as_one_target(measure, catalog):
     ],
     ids=lambda value: str(value).split()[0],
 )
+@pytest.mark.slow
 def test_real_files(data, measure, arguments, fewest):
     words = [
         data / word if word[0] not in "-[" and not word.isdigit() else word for word in arguments.split()

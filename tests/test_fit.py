@@ -58,6 +58,7 @@ def test_the_files(fitted):
     assert set(re.findall(r'(?:src|href)="(\w+)', report)) == {"data"}
 
 
+@pytest.mark.slow
 def test_emcee_agrees_and_renders_nothing_new(fitted, cache, cli):
     before = set(cache.rglob("*.npy"))
     status, printed = cli("abc", write("."), "--sampler", "emcee", "--compare-models")
@@ -84,6 +85,7 @@ def test_other_spaces_and_divergences(fitted, tmp_path, comparison, short_chains
     assert abs(fraction["median"] - fitted.summary["truth"]["merger_fraction"]) < 3 * width(fraction) < 0.3
 
 
+@pytest.mark.slow
 def test_a_wrong_model_is_called_out(fitted, cli, short_chains):
     observed = {"mock": {"n": 400, "truth": {**TRUTH, "size_offset": 0.0}}}
     status, printed = cli(
@@ -128,6 +130,7 @@ def test_whatever_shapes_a_bank_changes_its_key(tmp_path):
     assert replace(key(), size=7).key == key().key
 
 
+@pytest.mark.slow
 def test_simulated_images_measure_like_the_mock_survey(fitted, cli):
     assert cli("simulate", write("."), "-o", "mocks")[0] == 0
     truth, cube = Table.read("mocks/truth.ecsv"), fits.getdata("mocks/images.fits")
@@ -141,6 +144,7 @@ def test_simulated_images_measure_like_the_mock_survey(fitted, cli):
         np.testing.assert_array_equal(survey.targets[name], fitted.catalog[name])
 
 
+@pytest.mark.slow
 def test_a_measured_catalogue_stands_in_for_its_images(fitted, cli):
     observed = {"catalog": str(fitted.folder / "catalog.ecsv")}
     result = simfit.run(write(".", observed=observed), "again")

@@ -151,6 +151,7 @@ def test_psf_matches_a_model_of_the_mosaic(data, name, file, pixel_scale, peak_t
     )
 
 
+@pytest.mark.slow
 def test_sdss_depth_and_gain_match_a_frame(data):
     sdss = PRESETS["sdss-r"]
     with fits.open(data / "sdss/frame-r-001043-5-0025.fits.bz2") as hdus:

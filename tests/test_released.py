@@ -23,6 +23,7 @@ RELEASED = Path(__file__).with_name("released")
 SUMMARY = json.loads((RELEASED / "summary.json").read_text())
 
 
+@pytest.mark.slow
 def test_a_fits_catalogue_gives_its_fit_again(tmp_path, short_chains):
     path = write(tmp_path, **{**TINY, "observed": {"catalog": str(RELEASED / "catalog.ecsv")}})
     result = simfit.run(path, tmp_path / "out", workers=1)

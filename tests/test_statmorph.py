@@ -47,6 +47,7 @@ def test_mocks():
 @pytest.mark.parametrize(
     ("pattern", "hdu", "step"), [("ceers/f200w/*.fits", 0, 9), ("candels/*/*.fits", 1, 2)]
 )
+@pytest.mark.slow
 def test_real_stamps(data, pattern, hdu, step):
     images = [fits.getdata(path, hdu) for path in sorted(data.glob(pattern))[::step]]
     assert_agreement(images, [Detector()(image).segmap for image in images])

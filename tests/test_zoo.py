@@ -182,6 +182,7 @@ def test_a_users_tree_and_pictures_give_a_report_and_a_model(cli):
     )
 
 
+@pytest.mark.slow
 def test_the_offline_variant_simulates_votes_on_five_tasks(cli):
     experiment = yaml.safe_load((SHIPPED / "galaxy_zoo_offline.yaml").read_text())
     experiment["observed"]["mock"]["n"], experiment["classify"] = 180, {"methods": "lasso", "splits": 2}
