@@ -38,6 +38,7 @@ def load(tmp_path, text):
         (GOOD + "model: {redshift_bins: [0,5, 6]}", ["line 3", "0,5 could be one number or two"]),
         (GOOD + "model:\n  mergers:\n    observability_gyr: 1:30", ["observability_gyr", "number"]),
         (GOOD + "parameters:\n\tf0: 0.04", ["line 4", "tabs"]),
+        ("seed:\N{NO-BREAK SPACE}1\n" + GOOD, ["no-break spaces"]),
         (GOOD + "a: &a [1]\nb: [" + "*a, " * 30 + "]", ["aliases"]),
         (GOOD + "seed: " + "[" * 9000, ["not YAML"]),
         (GOOD + "seed: [1", ["line 3"]),

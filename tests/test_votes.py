@@ -55,6 +55,7 @@ def test_every_layout_gives_the_same_fractions(read, text, given):
         ("id,merger\na,3\nb,1\n", {}, "row 1: 3 is not a fraction"),
         ("id,merger,total\na,2,4\nb,5,4\n", {}, "row 2: 5 is more than the total"),
         ("id,merger,total\na,1,4\nb,0,4\n", {}, "may be counts or fractions"),
+        ("id,merger,total\na,2,inf\nb,3,4\n", {}, "row 1: inf is not a number of votes"),
         ("id,merger\na,-99\nb,1\n", {}, "is negative"),
         ("id,merger\na,0.5\nb,maybe\n", {}, "'maybe' is not a number"),
         ("id,merger\na,0.5\na,0.1\n", {}, "repeats 1 ids"),

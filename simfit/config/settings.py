@@ -160,11 +160,13 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is not an experiment file")
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(content := path.read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
         problem = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        if "\N{NO-BREAK SPACE}".encode() in content:
+            problem = f"{problem}; replace the file's no-break spaces with plain ones"
         raise InputError(
             f"{path}, line {error.problem_mark.line + 1 if error.problem_mark else 1}: {problem}"
         ) from error

@@ -154,6 +154,7 @@ def _read_tally(
     source = total or (usual and (usual,))
     if parts := _summed(table, source or None):
         totals = np.sum([vote_values(table, name, ()) for name in parts], axis=0)
+        refuse(table, " + ".join(parts), totals, np.isinf(totals), "is not a number of votes")
     else:
         totals = np.full(len(table), source or np.nan)
     whole = not np.any(np.nan_to_num(values, posinf=0) % 1)
