@@ -66,4 +66,5 @@ def vote_values(table: Table, name: str, answers: tuple[str, ...]) -> NDArray:
                 f"{error}; name the columns of votes in votes.questions, with 'answers' for one of words"
             ) from None
     refuse(table, name, values, values < 0, "is negative; leave missing votes empty")
+    refuse(table, name, values, np.isinf(values), "is not a number of votes")
     return values

@@ -154,10 +154,9 @@ def _read_tally(
     source = total or (usual and (usual,))
     if parts := _summed(table, source or None):
         totals = np.sum([vote_values(table, name, ()) for name in parts], axis=0)
-        refuse(table, " + ".join(parts), totals, np.isinf(totals), "is not a number of votes")
     else:
         totals = np.full(len(table), source or np.nan)
-    whole = not np.any(np.nan_to_num(values, posinf=0) % 1)
+    whole = not np.any(np.nan_to_num(values) % 1)
     of_the_parts = len(parts) > 1 and set(names) <= set(parts)  # answers to one question, whatever their unit
     counted = (values > 1 + _ROUNDING).any() or (whole and total) or of_the_parts
     if whole and usual and not counted and (values == 1).any() and (totals > 1).any():
